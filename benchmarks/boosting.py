@@ -43,7 +43,7 @@ def points(quick: bool) -> None:
             model = Path(folder, f"depth_{depth}.json")
             xgboost.train(settings, xgboost.DMatrix(training, labels, enable_categorical=True), trees).save_model(model)
             path = data.holdout(rows := 5_000 if quick else rows)
-            ours = ["duckdb", "pandas", "scorecard_db.boosted", "scorecard_db.deployment.frames"]
+            ours = ["duckdb", "pandas", "scorecard_db.api.boosted", "scorecard_db.scoring.frames"]
             contenders = [
                 measure("to_sql, in DuckDB", points_in_sql, model, path, imports=ours),
                 measure("score()", points_by_score, model, path, imports=ours),
@@ -113,7 +113,7 @@ def _gains(frame: pd.DataFrame, seed: int, few_labels: bool) -> dict[str, float]
     options: dict[str, Any] = {"unlabelled": unlabelled, "spec": {"holdout": {"column": "held_out"}}, "seed": seed}
     with warnings.catch_warnings(action="ignore", category=sdb.ScorecardWarning):
         card = sdb.distill(known, target=credit.TARGET, **options)
-        alpha = float(card.model.provenance["alpha"])
+        alpha = float(card.record.provenance["alpha"])
         no_network = sdb.distill(known, target=credit.TARGET, **options, network=False, alpha=alpha, validation=0)
     gini, other = (100 * each.performance().set_index("sample").gini for each in (card, no_network))
     plain = gini["test: plain card"]

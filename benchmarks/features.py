@@ -26,8 +26,8 @@ SHAPES = {
     "categorical": (200_000, 3, 25),
 }
 """Rows, numeric and categorical variables."""
-_IMPORTS = ["pandas", "xgboost", "xlsxwriter", "scorecard_db.extension", "scorecard_db.boosting.growing"]
-_IMPORTS += [f"scorecard_db.reporting.{module}" for module in ("page", "report", "comparison")]
+_IMPORTS = ["pandas", "xgboost", "xlsxwriter", "scorecard_db.extension", "scorecard_db.training.boosting.fit"]
+_IMPORTS += ["scorecard_db.report.page", "scorecard_db.report.report", "scorecard_db.validation.comparison"]
 _COMMANDS = {
     "fit, CSV": "fit loans.csv --target bad --out command.json",
     "score, CSV": "score card.json loans.csv --reasons 4 --out scored.csv",

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-OURS = ["scorecard_db.scorecard", "scorecard_db.training", "scorecard_db.reporting.holdout"]
+OURS = ["scorecard_db.api.scorecard", "scorecard_db.training", "scorecard_db.training.holdout"]
 OPTBINNING = ["optbinning", "sklearn.linear_model"]
 
 

@@ -13,7 +13,7 @@ from benchmarks.harness import measure, print_comparison, print_table, quiet_duc
 
 _TRAINING_ROWS = 50_000
 _SINGLE_CALLS = 50
-_OURS = ["duckdb", "pandas", "scorecard_db.deployment.frames", "scorecard_db.deployment.functions"]
+_OURS = ["duckdb", "pandas", "scorecard_db.scoring.frames", "scorecard_db.scoring.functions"]
 _QUERIES = {
     "view": "FROM scored",
     "view, with four reasons": "FROM explained",

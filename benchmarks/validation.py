@@ -7,8 +7,8 @@ from typing import Any
 from benchmarks import data
 from benchmarks.harness import measure, print_comparison, timed
 
-OURS = ["pandas", "scipy.special", "scorecard_db.reporting.evaluation", "scorecard_db.reporting.stability"]
-FITTING = ["scorecard_db.scorecard", "scorecard_db.reporting.holdout"]
+OURS = ["pandas", "scipy.special", "scorecard_db.validation.evaluation", "scorecard_db.validation.stability"]
+FITTING = ["scorecard_db.api.scorecard", "scorecard_db.training.holdout"]
 
 
 def run(quick: bool) -> None:

@@ -6,34 +6,34 @@ from typing import TYPE_CHECKING, Any
 from scorecard_db.errors import ScorecardError, ScorecardWarning
 
 if TYPE_CHECKING:
-    from scorecard_db.bin_table import BinTable as BinTable
-    from scorecard_db.bin_table import bin as bin
-    from scorecard_db.boosted import BoostedScorecard as BoostedScorecard
-    from scorecard_db.boosted import boost as boost
-    from scorecard_db.boosted import distill as distill
-    from scorecard_db.boosted import from_booster as from_booster
-    from scorecard_db.boosted import infer_rejects as infer_rejects
+    from scorecard_db.api.bin_table import BinTable as BinTable
+    from scorecard_db.api.bin_table import bin as bin
+    from scorecard_db.api.boosted import BoostedScorecard as BoostedScorecard
+    from scorecard_db.api.boosted import boost as boost
+    from scorecard_db.api.boosted import distill as distill
+    from scorecard_db.api.boosted import from_booster as from_booster
+    from scorecard_db.api.boosted import infer_rejects as infer_rejects
+    from scorecard_db.api.loading import load as load
+    from scorecard_db.api.scorecard import Scorecard as Scorecard
+    from scorecard_db.api.scorecard import fit as fit
     from scorecard_db.demo import loan_book as loan_book
     from scorecard_db.extension import install as install
-    from scorecard_db.loading import load as load
-    from scorecard_db.scorecard import Scorecard as Scorecard
-    from scorecard_db.scorecard import fit as fit
     from scorecard_db.spec import Spec as Spec
 
 # A name's module is imported on first use, so that the command line starts at once.
 _MODULES = {
-    "BinTable": "bin_table",
-    "BoostedScorecard": "boosted",
-    "Scorecard": "scorecard",
+    "BinTable": "api.bin_table",
+    "BoostedScorecard": "api.boosted",
+    "Scorecard": "api.scorecard",
     "Spec": "spec",
-    "bin": "bin_table",
-    "boost": "boosted",
-    "distill": "boosted",
-    "fit": "scorecard",
-    "from_booster": "boosted",
-    "infer_rejects": "boosted",
+    "bin": "api.bin_table",
+    "boost": "api.boosted",
+    "distill": "api.boosted",
+    "fit": "api.scorecard",
+    "from_booster": "api.boosted",
+    "infer_rejects": "api.boosted",
     "install": "extension",
-    "load": "loading",
+    "load": "api.loading",
     "loan_book": "demo",
 }
 

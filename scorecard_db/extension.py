@@ -9,16 +9,16 @@ from typing import Any
 import duckdb
 from pydantic import TypeAdapter, ValidationError
 
-from scorecard_db.deployment.functions import duckdb_engine, python_function
-from scorecard_db.deployment.store import Store
+from scorecard_db.api.loading import load, scorer_of
+from scorecard_db.api.scorecard import fit
+from scorecard_db.api.store import Store
+from scorecard_db.data.sources.opening import is_file_name
 from scorecard_db.documents import parse_json
 from scorecard_db.engines import DuckDBEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import check_output
-from scorecard_db.loading import load, scorer_of
 from scorecard_db.model import file
-from scorecard_db.scorecard import fit
-from scorecard_db.sources.opening import is_file_name
+from scorecard_db.scoring.functions import duckdb_engine, python_function
 from scorecard_db.sql import render
 
 Names = str | list[str] | None

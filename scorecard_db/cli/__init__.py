@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from scorecard_db.cli import binning, boost, deploy, pai, validate
+from scorecard_db.cli import bin as binning
+from scorecard_db.cli import boost, deploy, pai, validate
 from scorecard_db.cli.common import say
 from scorecard_db.cli.demo import demo
 from scorecard_db.cli.fit import fit

@@ -28,9 +28,9 @@ from scorecard_db.files import check_output, read_text
 from scorecard_db.limits import MAX_BINS, MAX_SPEC_BYTES, MAX_TEACHER_ROWS
 
 if TYPE_CHECKING:
-    from scorecard_db.boosted import BoostedScorecard
-    from scorecard_db.scorecard import Scorecard
-    from scorecard_db.sources import Source
+    from scorecard_db.api.boosted import BoostedScorecard
+    from scorecard_db.api.scorecard import Scorecard
+    from scorecard_db.data.sources import Source
     from scorecard_db.spec import Spec
 
 _TRAINING, _READING = "Training from a table", "Reading a trained model"
@@ -61,7 +61,7 @@ def boost(
     missing: Annotated[float | None, option("The number that marked gaps in training.", "X", _READING)] = None,
 ) -> None:
     """Turn an XGBoost model into points per variable, or train one from a table."""
-    from scorecard_db import boosted
+    from scorecard_db.api import boosted
 
     for_a_table = vars(columns) | vars(held_out) | {"bad": None, "depth": depth, "set": set}
     for_a_model = {"features": features, "categories": categories, "missing": missing}
@@ -100,8 +100,8 @@ def intervals(
     round: Annotated[bool, typer.Option("--round", help="Whole points.")] = False,
 ) -> None:
     """Make a boosted model's table of points per interval: exact for stumps, and otherwise the nearest card."""
-    from scorecard_db.boosted import BoostedScorecard
-    from scorecard_db.loading import load
+    from scorecard_db.api.boosted import BoostedScorecard
+    from scorecard_db.api.loading import load
 
     trees = load(model)
     if not isinstance(trees, BoostedScorecard):
@@ -133,7 +133,7 @@ def distill(
     seed: Seed = 0,
 ) -> None:
     """Fit a scorecard that a stronger model teaches."""
-    from scorecard_db import boosted
+    from scorecard_db.api import boosted
 
     with options.for_fitting(data, spec, out) as (rows, settings), _beside(rows, settings, unlabelled, out) as others:
         card = boosted.distill(
@@ -167,7 +167,7 @@ def rejects(
     spec: SpecFile = None,
 ) -> None:
     """Fit a scorecard to accepted and rejected applicants, by reject inference."""
-    from scorecard_db import boosted
+    from scorecard_db.api import boosted
 
     given: dict[str, Any] = {"method": method, "worsening": worsening, "reject_share": reject_share}
     with options.for_fitting(data, spec, out) as (rows, settings), _beside(rows, settings, rejected, out) as others:
@@ -180,7 +180,7 @@ def rejects(
 def _read_model(
     path: str, spec: Path | None, out: Path | None, bad: list[str] | None, categories: Path | None, **options: Any
 ) -> "BoostedScorecard":
-    from scorecard_db.boosted import from_booster
+    from scorecard_db.api.boosted import from_booster
     from scorecard_db.documents import parse_json
     from scorecard_db.spec.file import read_spec, spec_files
 
@@ -201,7 +201,7 @@ def _read_model(
 @contextmanager
 def _beside(rows: "Source", settings: "Spec", data: str | None, out: Path | None) -> Iterator["Source | None"]:
     """A second source on the same engine, which the output may not replace."""
-    from scorecard_db.sources import open_source
+    from scorecard_db.data.sources import open_source
 
     with nullcontext() if data is None else open_source(data, con=rows.engine, read=settings.read) as others:
         if out and others:
@@ -219,5 +219,5 @@ def _parameters(settings: list[str]) -> dict[str, str]:
 def _deliver(card: "Scorecard", out: Path | None) -> None:
     if out:
         card.save(out)
-    print_card(card.model)
+    print_card(card.record)
     say(f"Saved the card in {out}" if out else "Not saved: name a file with --out.")

@@ -21,8 +21,8 @@ from scorecard_db.progress import listening, time_left
 if TYPE_CHECKING:
     import pandas as pd
 
+    from scorecard_db.data.sources import Source
     from scorecard_db.engines import Engine
-    from scorecard_db.sources import Source
     from scorecard_db.spec import Spec
     from scorecard_db.spec.reading import ReadOptions
 
@@ -117,7 +117,7 @@ class DataOptions:
     @contextmanager
     def open(self, data: str, over: "ReadOptions | None" = None, *, read_only: bool = True) -> Iterator["Source"]:
         """DATA, on a connection of its own. Other sources can share it, as `con=source.engine`."""
-        from scorecard_db.sources import open_source
+        from scorecard_db.data.sources import open_source
 
         read = self.read(over)
         with self.connect(read_only=read_only) as engine, open_source(data, con=engine, read=read) as source:
@@ -213,6 +213,6 @@ def say(message: str) -> None:
 
 
 def print_frame(frame: "pd.DataFrame") -> None:
-    from scorecard_db.model.text import frame_text
+    from scorecard_db.text import frame_text
 
     print(frame_text(frame))

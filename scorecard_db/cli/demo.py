@@ -24,11 +24,11 @@ def demo(
     out: Annotated[Path | None, option("Only write the loans, to this CSV or Parquet file.", "FILE")] = None,
 ) -> None:
     """Make a synthetic loan book, fit a card to it, and query the card's view."""
+    from scorecard_db.api.scorecard import fit
     from scorecard_db.demo import NO_BUREAU_FILE, loan_table
     from scorecard_db.engines import DuckDBEngine
-    from scorecard_db.model.text import rows_text
-    from scorecard_db.scorecard import fit
     from scorecard_db.sql import render
+    from scorecard_db.text import rows_text
 
     if out and out.suffix.lower() not in (".csv", ".parquet"):
         raise ScorecardError(f"--out is {str(out)!r}. Name a file that ends in .csv or .parquet.")
@@ -43,8 +43,8 @@ def demo(
         spec = {"holdout": {"share": 0.3}, "variables": {"bureau_score": {"special": [NO_BUREAU_FILE]}}}
         with progress():
             card = fit("loans", con=engine, target="bad", exclude=["id"], spec=spec)
-        print_card(card.model)
-        held_out = card.model.performance[-1]
+        print_card(card.record)
+        held_out = card.record.performance[-1]
         gini, ks = held_out.figures["gini"], held_out.figures["ks"]
         print(f"\nOn the hold-out of {held_out.rows:,} loans: Gini {gini:.3f}, KS {ks:.3f}")
 

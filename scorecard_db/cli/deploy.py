@@ -39,9 +39,9 @@ def score(
 ) -> None:
     """Score a file or a table. From table to table or view, no rows leave the database."""
     from scorecard_db import load
-    from scorecard_db.deployment.layout import Layout
+    from scorecard_db.scoring.layout import Layout
 
-    layout = Layout.of(load(card).scoring, common.names(keep), points, reasons, common.mapping(column))
+    layout = Layout.of(load(card).model, common.names(keep), points, reasons, common.mapping(column))
     Destination(out, view, replace).write(layout, data, options, card, "Scored")
 
 
@@ -122,13 +122,13 @@ def export(
 ) -> None:
     """Write the card as a PMML 4.4 Scorecard."""
     from scorecard_db import load
-    from scorecard_db.model.card import CardModel
-    from scorecard_db.model.pmml import to_pmml
+    from scorecard_db.model.card import CardRecord
+    from scorecard_db.scoring.pmml import to_pmml
 
     if format.lower() != "pmml":
         raise ScorecardError(f"--format is {format!r}, and export writes pmml. For SQL or dbt, use the command sql.")
-    model = load(card).model
-    if not isinstance(model, CardModel):
+    model = load(card).record
+    if not isinstance(model, CardRecord):
         raise ScorecardError("a PMML Scorecard cannot hold trees. Export the boosted model's interval card.")
     _deliver(to_pmml(model, reasons).rstrip(), out, card)
 

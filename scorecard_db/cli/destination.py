@@ -11,7 +11,7 @@ from scorecard_db.cli.common import DataOptions, option, say
 from scorecard_db.errors import ScorecardError
 
 if TYPE_CHECKING:
-    from scorecard_db.deployment.projection import Projection
+    from scorecard_db.scoring.projection import Projection
 
 Keep = Annotated[list[str] | None, option("Columns to pass through, such as the key.", "A,B")]
 RowsOut = Annotated[
@@ -29,9 +29,9 @@ class Destination:
 
     def write(self, projection: "Projection", data: str, options: DataOptions, model_file: Path, verb: str) -> None:
         """`verb` starts the closing message."""
-        from scorecard_db.deployment.outputs import score_to_file, score_to_stream, score_to_table
+        from scorecard_db.data.sources.opening import is_file_name
         from scorecard_db.files import check_output
-        from scorecard_db.sources.opening import is_file_name
+        from scorecard_db.scoring.outputs import score_to_file, score_to_stream, score_to_table
 
         if self.out and self.view:
             raise ScorecardError("--out and --view both say where the rows go. Give one of them.")

@@ -32,7 +32,7 @@ def fit(
     quiet: Annotated[bool, typer.Option("--quiet", help="Do not print the card, but only its notices.")] = False,
 ) -> None:
     """Fit a scorecard to a table, show it and save it."""
-    from scorecard_db import scorecard
+    from scorecard_db.api import scorecard
 
     with options.for_fitting(data, spec, out, spec_out) as (source, settings):
         card = scorecard.fit(source, target=target, **columns.keywords(), spec=held_out.over(settings))
@@ -44,5 +44,5 @@ def fit(
         for notice in card.notices:
             say(f"notice: {notice}")
     else:
-        print_card(card.model)
+        print_card(card.record)
         say(f"Saved the card in {out}" if out else "The card was not saved. Add --out card.json to keep it.")

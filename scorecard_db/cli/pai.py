@@ -20,8 +20,8 @@ def pai(
 
     The flags are PAI's, such as -DinputTableName=loans. docs/migrating.md lists them.
     """
-    from scorecard_db.model.text import printable
     from scorecard_db.pai import parse, run
+    from scorecard_db.text import printable
 
     parsed = parse(flags)
     for notice in parsed.notices:

@@ -10,7 +10,7 @@ from scorecard_db.cli.common import CardFile, print_frame, say
 from scorecard_db.errors import ScorecardError
 
 if TYPE_CHECKING:
-    from scorecard_db.model.card import CardModel
+    from scorecard_db.model.card import CardRecord
 
 
 def show(
@@ -21,20 +21,20 @@ def show(
     spec: Annotated[bool, typer.Option("--spec", help="The TOML spec that fits this card again.")] = False,
 ) -> None:
     """Print a card, or one of its other tables."""
-    from scorecard_db.loading import load
-    from scorecard_db.scorecard import Scorecard
+    from scorecard_db.api.loading import load
+    from scorecard_db.api.scorecard import Scorecard
 
     if summary + coefficients + steps + spec > 1:
         raise ScorecardError("give only one of --summary, --coefficients, --steps and --spec.")
     loaded = load(card)
     if not (summary or coefficients or steps or spec):
-        print_card(loaded.model) if isinstance(loaded, Scorecard) else print(loaded)
+        print_card(loaded.record) if isinstance(loaded, Scorecard) else print(loaded)
     elif not isinstance(loaded, Scorecard):
         raise ScorecardError(f"{str(card)!r} is a boosted model, which has no such table. Leave the option out.")
     elif spec:
-        from scorecard_db.model.editing import spec_text
+        from scorecard_db.report.spec_text import spec_text
 
-        print(spec_text(loaded.model), end="")
+        print(spec_text(loaded.record), end="")
     else:
         frame = loaded.summary() if summary else loaded.coefficients() if coefficients else loaded.steps()
         print_frame(frame)
@@ -43,7 +43,7 @@ def show(
             say(f"This table is filled by a fit whose spec has {needed}.")
 
 
-def print_card(model: "CardModel") -> None:
-    from scorecard_db.model.display import card_text
+def print_card(model: "CardRecord") -> None:
+    from scorecard_db.report.display import card_text
 
     print(card_text(model, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))

@@ -26,7 +26,7 @@ from scorecard_db.files import check_output
 if TYPE_CHECKING:
     import pandas as pd
 
-    from scorecard_db.model.card import CardModel
+    from scorecard_db.model.card import CardRecord
     from scorecard_db.spec.reading import ReadOptions
 
 SHIFT_FOUND = 3
@@ -69,7 +69,7 @@ def evaluate(
 ) -> None:
     """Measure a card on labelled rows: Gini, KS, calibration, gains, cut-offs and swap sets."""
     from scorecard_db.model.file import load
-    from scorecard_db.reporting import evaluation
+    from scorecard_db.validation import evaluation
 
     if table is EvaluationTable.swaps and against is None:
         raise ScorecardError("--table swaps needs --against: another card, or a column of scores.")
@@ -104,8 +104,8 @@ def report(
     title: Annotated[str | None, option("The report's heading.", "TEXT")] = None,
 ) -> None:
     """Write the validation report, as one HTML file or a workbook."""
-    from scorecard_db.reporting.report import write_report
-    from scorecard_db.sources import Source, open_source
+    from scorecard_db.data.sources import Source, open_source
+    from scorecard_db.report.report import write_report
 
     model = _load_card(card)
     pairs = [entry.partition("=")[::2] for entry in sample or ()]
@@ -149,7 +149,7 @@ def monitor(
     model = _load_card(card)
     choices: dict[str, Any] = {"by": by, "period": period, "weight": weight}
     if sql:
-        from scorecard_db.reporting.stability_sql import stability_sql
+        from scorecard_db.validation.stability_sql import stability_sql
 
         if latest or bins or json:
             raise ScorecardError("--sql prints a query of every period. Leave out --latest, --bins and --json.")
@@ -157,9 +157,9 @@ def monitor(
         return
     if column:
         raise ScorecardError("--column is for the query that --sql prints. Give --sql, or rename the column.")
-    from scorecard_db.model.text import printable
-    from scorecard_db.reporting.stability import stability
-    from scorecard_db.statistics.segments import NO_VALUE
+    from scorecard_db.data.groups import NO_VALUE
+    from scorecard_db.text import printable
+    from scorecard_db.validation.stability import stability
 
     if not fail_at > 0:
         raise ScorecardError(f"--fail-at is {fail_at}. Give a PSI above 0, such as 0.1.")
@@ -189,7 +189,7 @@ def compare(
     data: Annotated[str | None, _optional_data("Rows on which to see what the change does.")] = None,
 ) -> None:
     """Show what changed between two cards: variables, cuts, points and performance."""
-    from scorecard_db.reporting import comparison
+    from scorecard_db.validation import comparison
 
     cards = _load_card(before), _load_card(after)
     if data is None:
@@ -200,11 +200,11 @@ def compare(
     print(found)
 
 
-def _load_card(path: Path) -> "CardModel":
-    from scorecard_db.model.card import CardModel
+def _load_card(path: Path) -> "CardRecord":
+    from scorecard_db.model.card import CardRecord
     from scorecard_db.model.file import load
 
-    if not isinstance(model := load(path), CardModel):
+    if not isinstance(model := load(path), CardRecord):
         raise ScorecardError(f"{str(path)!r} is a boosted model, which has no bins. Make its card with intervals.")
     return model
 

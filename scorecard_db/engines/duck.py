@@ -80,6 +80,9 @@ class DuckDBEngine(Engine):
             engine = cls(owned.enter_context(connection))
             # Without the cache, each column's scan holds a copy of the file's footer, outside the memory limit.
             engine._run("own_settings")
+            # In a notebook without ipywidgets the bar is already off, and DuckDB refuses to set it.
+            if engine.fetch(engine._sql("draws_progress_bar"))[0][0].as_py():
+                engine._run("hide_progress_bar")
             engine.is_users_database = database != ":memory:"
             engine._description = f"the DuckDB file {database}" if engine.is_users_database else "DuckDB"
             engine._owned = owned.pop_all()

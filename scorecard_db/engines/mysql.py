@@ -11,7 +11,7 @@ from pymysql.constants import FIELD_TYPE
 
 from scorecard_db.engines.base import Column, Kind
 from scorecard_db.engines.failures import connection_lost, rejected, unreachable
-from scorecard_db.engines.rows import RowEngine
+from scorecard_db.engines.row_engine import RowEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.sql import get_dialect
 

@@ -16,7 +16,7 @@ from psycopg.types.string import TextLoader
 
 from scorecard_db.engines.base import SCRATCH_PREFIX, Column, Kind
 from scorecard_db.engines.failures import connection_lost, rejected, stopped, unreachable
-from scorecard_db.engines.rows import RowEngine
+from scorecard_db.engines.row_engine import RowEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.sql import get_dialect
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from scorecard_db.engines.base import Column, Kind
 from scorecard_db.engines.failures import rejected
-from scorecard_db.engines.rows import RowEngine
+from scorecard_db.engines.row_engine import RowEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.sql import get_dialect
 

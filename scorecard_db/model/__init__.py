@@ -1,1 +1,1 @@
-"""The frozen fitted model, its file, its SQL and its PMML."""
+"""A fitted model: the record that is saved, and the `Model` that scores with it."""

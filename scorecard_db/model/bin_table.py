@@ -12,7 +12,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.files import PathLike, read_text
 from scorecard_db.limits import MAX_CARD_BYTES, MAX_VARIABLES
 from scorecard_db.model import file
-from scorecard_db.model.card import CardModel, Target, Variable
+from scorecard_db.model.card import CardRecord, Characteristic, Target
 from scorecard_db.model.tables import bin_rows
 from scorecard_db.records import Record
 from scorecard_db.spec import Spec
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 FORMAT = "scorecard_db bins"
 
 
-class BinsModel(Record):
+class BinsRecord(Record):
     format: Literal["scorecard_db bins"] = "scorecard_db bins"
     version: Literal[1] = 1
     target: Target | None
-    variables: tuple[Variable, ...] = Field(max_length=MAX_VARIABLES)
+    variables: tuple[Characteristic, ...] = Field(max_length=MAX_VARIABLES)
     dropped: dict[str, str]
     spec: Spec
     """With the cuts and groups pinned."""
@@ -64,20 +64,20 @@ class BinsModel(Record):
         return json.dumps(self.model_dump(mode="json") | {"spec": spec}, indent=1, ensure_ascii=False) + "\n"
 
 
-def of_card(card: CardModel) -> BinsModel:
+def of_card(card: CardRecord) -> BinsRecord:
     if card.encoding == "raw":
         raise ScorecardError('a card with encoding = "raw" has no bins. Make some with bin.')
-    return BinsModel(target=card.target, variables=card.variables, dropped=card.dropped, spec=card.spec)
+    return BinsRecord(target=card.target, variables=card.variables, dropped=card.dropped, spec=card.spec)
 
 
-def load_bins(path: PathLike) -> BinsModel:
+def load_bins(path: PathLike) -> BinsRecord:
     """From a file of bins, or from a card's."""
     text, what = read_text(path, "bins file", MAX_CARD_BYTES), f"the file {os.fspath(path)!r}"
     document = parse_json(text, what)
     if isinstance(document, dict) and document.get("format") == FORMAT:
-        return validated(BinsModel, document, what)
+        return validated(BinsRecord, document, what)
     model = file.loads(text, what)
-    if not isinstance(model, CardModel):
+    if not isinstance(model, CardRecord):
         raise ScorecardError(
             f"{what} is a boosted model, which has no bins. Make its card with to_scorecard (intervals)."
         )

@@ -38,7 +38,7 @@ class Bin(Record):
     binds: bool = False
 
 
-class Variable(Record):
+class Characteristic(Record):
     name: str
     binning: Bins
     bins: tuple[Bin, ...]
@@ -113,7 +113,7 @@ class Population(Record):
     """The weighted count of each band."""
 
 
-class CardModel(Record):
+class CardRecord(Record):
     kind: Literal["card"] = "card"
     target: Target
     loss: Loss
@@ -123,7 +123,7 @@ class CardModel(Record):
     intercept: float
     """After centring, in the units of the bins' weights."""
     base_points: float
-    variables: tuple[Variable, ...] = Field(max_length=MAX_VARIABLES)
+    variables: tuple[Characteristic, ...] = Field(max_length=MAX_VARIABLES)
     population: Population
     coefficients: tuple[Coefficient, ...] = ()
     steps: tuple[Step, ...] = ()

@@ -12,26 +12,26 @@ from scorecard_db.documents import parse_json, validated
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import PathLike, read_text, write_text
 from scorecard_db.limits import MAX_CARD_BYTES
-from scorecard_db.model.boosted import BoostedModel
-from scorecard_db.model.card import CardModel
+from scorecard_db.model.card import CardRecord
+from scorecard_db.model.trees import TreesRecord
 
 FORMAT = "scorecard_db"
 VERSION = 1
 """Raised when an older release would misread a new file. tests/cards/ keeps a file of each version."""
 
-Model = CardModel | BoostedModel
+SavedModel = CardRecord | TreesRecord
 
-_KINDS: dict[str, type[Model]] = {"card": CardModel, "boosted": BoostedModel}
+_KINDS: dict[str, type[SavedModel]] = {"card": CardRecord, "boosted": TreesRecord}
 _LARGEST_POINTS = 1e12
 _REMEDY = "Restore it from a copy, or fit the card again."
 
 
-def dumps(model: Model) -> str:
+def dumps(model: SavedModel) -> str:
     document = {"format": FORMAT, "version": VERSION} | model.model_dump(mode="json", by_alias=True)
     return _laid_out(document, "") + "\n"
 
 
-def loads(text: str, what: str = "the card") -> Model:
+def loads(text: str, what: str = "the card") -> SavedModel:
     """`what` names the text in a refusal."""
     try:
         document = parse_json(text, what)
@@ -52,22 +52,22 @@ def loads(text: str, what: str = "the card") -> Model:
         raise ScorecardError(f"{what} is of the unknown kind {kind!r:.40}. {_REMEDY}")
     try:
         model = validated(_KINDS[kind], document, what)
-        if isinstance(model, CardModel) and (fault := next(_faults(model), None)):
+        if isinstance(model, CardRecord) and (fault := next(_faults(model), None)):
             raise ScorecardError(f"in {what}, {fault}.")
         return model
     except ScorecardError as error:
         raise ScorecardError(f"{error} The file is damaged. {_REMEDY}") from error
 
 
-def save(model: Model, path: PathLike) -> None:
+def save(model: SavedModel, path: PathLike) -> None:
     write_text(path, dumps(model))
 
 
-def load(path: PathLike) -> Model:
+def load(path: PathLike) -> SavedModel:
     return loads(read_text(path, "card file", MAX_CARD_BYTES), f"the card file {os.fspath(path)!r}")
 
 
-def _faults(card: CardModel) -> Iterator[str]:
+def _faults(card: CardRecord) -> Iterator[str]:
     """What no fit writes, and would fail or mislead later."""
     population = card.population
     if len({variable.name.lower() for variable in card.variables}) < len(card.variables):

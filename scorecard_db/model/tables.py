@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.boosted import BoostedModel
-from scorecard_db.model.card import Bin, CardModel, Coefficient, Step, Variable
-from scorecard_db.model.card_scoring import CardScoring
+from scorecard_db.model.card import Bin, CardRecord, Characteristic, Coefficient, Step
+from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.trees import TreesRecord
 from scorecard_db.records import Record
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _EVIDENCE = ["woe", "iv", "weight", "points", "rows", "share", "treatment", "con
 _SUMMARY = ["variable", "type", "bins", "shape", "iv", "min_points", "max_points", "contribution", "vif", "reason"]
 
 
-def bin_rows(variable: Variable, *, continuous: bool = False, whole_points: bool = False) -> list[Row]:
+def bin_rows(variable: Characteristic, *, continuous: bool = False, whole_points: bool = False) -> list[Row]:
     total = sum(bin.count for bin in variable.bins)
     rows = []
     for bin in variable.bins:
@@ -36,13 +36,13 @@ def bin_rows(variable: Variable, *, continuous: bool = False, whole_points: bool
     return rows
 
 
-def card_rows(model: CardModel) -> dict[str, list[Row]]:
+def card_rows(model: CardRecord) -> dict[str, list[Row]]:
     """By variable."""
-    continuous, whole = model.loss == "linear", CardScoring(model).whole_points
+    continuous, whole = model.loss == "linear", CardModel(model).whole_points
     return {one.name: bin_rows(one, continuous=continuous, whole_points=whole) for one in model.variables}
 
 
-def card_table(model: CardModel, variable: str | None = None) -> "pd.DataFrame":
+def card_table(model: CardRecord, variable: str | None = None) -> "pd.DataFrame":
     """A row a bin. `count`, `bad` and `good` are weighted, and `rows` is not."""
     variables = model.variables if variable is None else [find_variable(model, variable)]
     outcome = ["mean"] if model.loss == "linear" else ["bad", "good", "bad_rate"]
@@ -52,7 +52,7 @@ def card_table(model: CardModel, variable: str | None = None) -> "pd.DataFrame":
     return _frame(rows, [*_COUNTS, *outcome, *_EVIDENCE, *slope], floats=[*outcome, "share", *slope])
 
 
-def summary_table(model: CardModel) -> "pd.DataFrame":
+def summary_table(model: CardRecord) -> "pd.DataFrame":
     """A row a variable on the card."""
     rows, by_variable = [], card_rows(model)
     for variable in model.variables:
@@ -64,28 +64,28 @@ def summary_table(model: CardModel) -> "pd.DataFrame":
     return _frame(rows, _SUMMARY, floats=["contribution", "vif"])
 
 
-def coefficient_table(model: CardModel) -> "pd.DataFrame":
+def coefficient_table(model: CardRecord) -> "pd.DataFrame":
     return _records(model.coefficients, Coefficient, ["estimate", "std_error", "statistic", "p_value", "p_value_bins"])
 
 
-def step_table(model: CardModel) -> "pd.DataFrame":
+def step_table(model: CardRecord) -> "pd.DataFrame":
     return _records(model.steps, Step, ["statistic", "p_value", "p_value_bins"])
 
 
-def dropped_table(model: CardModel) -> "pd.DataFrame":
+def dropped_table(model: CardRecord) -> "pd.DataFrame":
     return _frame([{"variable": name, "reason": why} for name, why in model.dropped.items()], ["variable", "reason"])
 
 
-def performance_rows(model: CardModel | BoostedModel) -> list[Row]:
+def performance_rows(model: CardRecord | TreesRecord) -> list[Row]:
     return [{"sample": one.sample, "rows": one.rows} | one.figures for one in model.performance]
 
 
-def performance_table(model: CardModel | BoostedModel) -> "pd.DataFrame":
+def performance_table(model: CardRecord | TreesRecord) -> "pd.DataFrame":
     rows = performance_rows(model)
     return _frame(rows, list(dict.fromkeys(["sample", "rows", *(key for row in rows for key in row)])))
 
 
-def find_variable(model: CardModel, name: str) -> Variable:
+def find_variable(model: CardRecord, name: str) -> Characteristic:
     by_name = {variable.name: variable for variable in model.variables}
     if name in by_name:
         return by_name[name]

@@ -5,14 +5,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from scorecard_db import bin_table, scorecard
-from scorecard_db.deployment.layout import Layout
-from scorecard_db.deployment.outputs import check_table, score_to_table, write_table
+from scorecard_db.api import bin_table, scorecard
+from scorecard_db.data.sources.source import folded
 from scorecard_db.engines import Engine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.pai import tables
 from scorecard_db.pai.flags import LOG_ODDS, BinningFlags, Flags, PredictionFlags, TrainingFlags
-from scorecard_db.sources.source import folded
+from scorecard_db.scoring.layout import Layout
+from scorecard_db.scoring.outputs import check_table, score_to_table, write_table
 from scorecard_db.sql import render
 
 _METHODS = {"quantile": "quantile", "bucket": "width", "auto": "optimal"}
@@ -52,8 +52,8 @@ def _binning(flags: BinningFlags, engine: Engine) -> list[str]:
         include=flags.selected_col_names,
         spec={"binning": {"method": _METHODS[flags.binning_method], "max_bins": flags.n_divide, "closed": closed}},
     )
-    _store(tables.bin_table(bins.model), flags, engine)
-    dropped = [f"{name} has no bins: {reason}" for name, reason in bins.model.dropped.items()]
+    _store(tables.bin_table(bins.record), flags, engine)
+    dropped = [f"{name} has no bins: {reason}" for name, reason in bins.record.dropped.items()]
     return [*dropped, f"Wrote the bins of {len(bins.variables):,} variables to {flags.output_table_name}."]
 
 
@@ -82,9 +82,9 @@ def _linear_model(flags: TrainingFlags, engine: Engine) -> list[str]:
         include=spec["variables"] if binned else flags.feature_col_names,
         spec=spec,
     )
-    _store(tables.model_table(card.model), flags, engine)
-    steps = [f"step {step.step}: {step.action} {step.variable}" for step in card.model.steps]
-    dropped = [f"{name} is not in the model: {reason}" for name, reason in card.model.dropped.items()]
+    _store(tables.model_table(card.record), flags, engine)
+    steps = [f"step {step.step}: {step.action} {step.variable}" for step in card.record.steps]
+    dropped = [f"{name} is not in the model: {reason}" for name, reason in card.record.dropped.items()]
     done = f"Wrote a model of {len(card.variables):,} variables to {flags.output_table_name}."
     return [*steps, *dropped, *card.notices, done]
 
@@ -115,7 +115,7 @@ def _lm_predict(flags: PredictionFlags, engine: Engine) -> list[str]:
     offered = set(map(folded, flags.feature_col_names or card.variables))
     if lacking := [name for name in card.variables if folded(name) not in offered]:
         raise ScorecardError(f"the model needs {lacking[0]!r}. Add it to -DfeatureColNames, or leave that flag out.")
-    layout = Layout.of(card.scoring, flags.meta_col_names, flags.output_feature_score)
+    layout = Layout.of(card.model, flags.meta_col_names, flags.output_feature_score)
     layout = dataclasses.replace(layout, results=tuple(_RESULTS.get(name, name) for name in layout.results))
     # `run` has checked the name.
     rows = score_to_table(

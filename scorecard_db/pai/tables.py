@@ -6,15 +6,15 @@ from typing import Any
 
 import pyarrow as pa
 
+from scorecard_db.data.sources import Source, open_source
 from scorecard_db.documents import parse_json
 from scorecard_db.engines import Engine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_BINS, MAX_SPECIAL_CODES, MAX_VARIABLES
 from scorecard_db.model import file
-from scorecard_db.model.bin_table import BinsModel
-from scorecard_db.model.card import CardModel, Variable
+from scorecard_db.model.bin_table import BinsRecord
+from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.tables import Row, bin_rows
-from scorecard_db.sources import Source, open_source
 from scorecard_db.sql import render
 
 INTERCEPT = "intercept"
@@ -32,7 +32,7 @@ _MODEL_TABLE = (
 _DECIDE_A_SCORE = ("variable", "bin_id", "bin", "weight", "scaled_weight")
 
 
-def bin_table(model: BinsModel) -> pa.Table:
+def bin_table(model: BinsRecord) -> pa.Table:
     """A row a bin. `definition`, on a variable's first row, is its table of the spec as JSON."""
     rows = []
     for variable in model.variables:
@@ -76,13 +76,13 @@ def read_constraints(engine: Engine, table: str) -> Any:
     return constraints if isinstance(constraints, list) else [constraints]
 
 
-def model_table(card: CardModel) -> pa.Table:
+def model_table(card: CardRecord) -> pa.Table:
     """A row for the intercept, which also holds the card's file, and a row a bin."""
     intercept, *bins = _report(card)
     return pa.Table.from_pylist([intercept | {"card": file.dumps(card)}, *bins], pa.schema(_MODEL_TABLE))
 
 
-def read_card(engine: Engine, table: str) -> CardModel:
+def read_card(engine: Engine, table: str) -> CardRecord:
     """The card, provided that the table's rows still say what it does."""
     not_a_model = ScorecardError(f"{table} does not hold exactly one model. Make it with -name=linear_model.")
     with open_source(table, con=engine) as source:
@@ -91,7 +91,7 @@ def read_card(engine: Engine, table: str) -> CardModel:
         rows = _read(source, [*_DECIDE_A_SCORE, "card"], _MAX_ROWS)
     texts = [row[-1] for row in rows if row[-1] is not None]
     card = file.loads(str(texts[0]), f"the card in {table}") if len(texts) == 1 else None
-    if not isinstance(card, CardModel):
+    if not isinstance(card, CardRecord):
         raise not_a_model
     written = {tuple(row.get(column) for column in _DECIDE_A_SCORE) for row in _report(card)}
     if edited := written ^ {row[:-1] for row in rows}:
@@ -102,7 +102,7 @@ def read_card(engine: Engine, table: str) -> CardModel:
     return card
 
 
-def _report(card: CardModel) -> list[Row]:
+def _report(card: CardRecord) -> list[Row]:
     binary, population = card.loss == "logistic", card.population
     intercept: Row = {"variable": INTERCEPT, "weight": card.intercept, "scaled_weight": card.base_points}
     outcome = {"positive": population.bad, "negative": population.count - population.bad} if binary else {}
@@ -121,7 +121,7 @@ def _report(card: CardModel) -> list[Row]:
     return [intercept | {"total": population.count} | outcome, *rows]
 
 
-def _rows_of(variable: Variable, *, labelled: bool) -> list[Row]:
+def _rows_of(variable: Characteristic, *, labelled: bool) -> list[Row]:
     """The card's rows, with PAI's names beside ours."""
     rows = bin_rows(variable)
     bad, good = (sum(row[side] for row in rows) for side in ("bad", "good"))

@@ -6,22 +6,22 @@ from importlib.metadata import version
 
 import numpy as np
 
-from scorecard_db.model.card import Bin, CardModel, Performance, Population, Step, Variable
+from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.codes_table import CodesTable
+from scorecard_db.data.sample import Sample
+from scorecard_db.model.card import Bin, CardRecord, Characteristic, Performance, Population, Step
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter, invert
 from scorecard_db.numerics.removal import Removals, correlations
 from scorecard_db.spec import Spec
-from scorecard_db.statistics.codes import CodesTable
 from scorecard_db.training.distribution import ScoreDistribution
 from scorecard_db.training.encoding import Encoded, is_smoothed
+from scorecard_db.training.final_fit import Settled
 from scorecard_db.training.inference import coefficients
 from scorecard_db.training.notices import notices_on
 from scorecard_db.training.pinning import pinned
 from scorecard_db.training.points import Priced, has_whole_points, points_per_weight, price
 from scorecard_db.training.profiling import Findings
-from scorecard_db.training.rows import TrainingRows
-from scorecard_db.training.settling import Settled
-from scorecard_db.training.variable import BinnedVariable
 
 BINDS = 1e-8
 REFIT_WORK = 5_000_000
@@ -31,12 +31,12 @@ REFIT_WORK = 5_000_000
 def assemble(
     settled: Settled,
     steps: Sequence[Step],
-    rows: TrainingRows,
+    rows: Sample,
     table: CodesTable,
     fitter: Fitter,
     spec: Spec,
     findings: Findings,
-) -> CardModel:
+) -> CardRecord:
     (encoded, fit), labelled, per_weight = settled, rows.labelled, points_per_weight(spec)
     own = [fit.x[fit.design.slices[each.term.name]] for each in encoded]
     priced = [price(each, x, spec) for each, x in zip(encoded, own, strict=True)]
@@ -69,7 +69,7 @@ def assemble(
     linear_figures = {"r2": 1 - unexplained, "rmse": labelled.spread * math.sqrt(unexplained)}
     figures = scores.figures(spec.scale, rows.target.kind == "binary") if rows.loss == "logistic" else linear_figures
     cuts, counts = scores.bands()
-    return CardModel(
+    return CardRecord(
         target=rows.target,
         loss=rows.loss,
         encoding=spec.model.encoding,
@@ -102,7 +102,7 @@ def assemble(
     )
 
 
-def counted(variable: BinnedVariable) -> Variable:
+def counted(variable: BinnedVariable) -> Characteristic:
     """Its bins, counts, WOE and IV in the target's units, with no points yet."""
     labelled, iv = variable.rows.labelled, variable.iv
     shift = labelled.mean if variable.rows.loss == "linear" else 0.0
@@ -122,10 +122,12 @@ def counted(variable: BinnedVariable) -> Variable:
         for at, bin_id in enumerate(variable.bins.ids)
     ]
     reason = variable.options.reason or variable.name
-    return Variable(name=variable.name, binning=variable.bins, bins=tuple(bins), reason=reason, shape=variable.shape)
+    return Characteristic(
+        name=variable.name, binning=variable.bins, bins=tuple(bins), reason=reason, shape=variable.shape
+    )
 
 
-def _variable(encoded: Encoded, priced: Priced, per_weight: float) -> Variable:
+def _variable(encoded: Encoded, priced: Priced, per_weight: float) -> Characteristic:
     variable, weights, points = encoded.variable, priced.weights.copy(), priced.points.copy()
     mean_points, slope = float(variable.share @ points), None
     if moments := variable.moments:
@@ -155,7 +157,7 @@ def _variable(encoded: Encoded, priced: Priced, per_weight: float) -> Variable:
     return plain.model_copy(update={"bins": tuple(bins), "slope": slope, "mean_points": mean_points})
 
 
-def _base(settled: Settled, priced: Sequence[Priced], rows: TrainingRows, spec: Spec) -> tuple[float, float]:
+def _base(settled: Settled, priced: Sequence[Priced], rows: Sample, spec: Spec) -> tuple[float, float]:
     """The intercept and the base points, which take up the mean error of rounding."""
     intercept = float(settled.fit.x[0]) * rows.labelled.spread + sum(each.moved for each in priced)
     if rows.loss == "linear":

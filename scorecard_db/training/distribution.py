@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+from scorecard_db.binning.codes_table import CodesTable
+from scorecard_db.data.sums import sums_by
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.metrics import discrimination
 from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.spec import Scale
 from scorecard_db.sql import macro
-from scorecard_db.statistics.codes import CodesTable
-from scorecard_db.statistics.sums import sums_by
 
 BANDS = 10
 NEAR_CUTOFF_SHARE = 0.02

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.errors import ScorecardError
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.constraints import Row, bin_rows, clashing, shape_rows
@@ -13,7 +14,6 @@ from scorecard_db.numerics.merging import PSEUDO_COUNT
 from scorecard_db.numerics.quadratic import LinearConstraints
 from scorecard_db.numerics.smoothing import prior_basis
 from scorecard_db.spec import Spec
-from scorecard_db.training.variable import BinnedVariable
 
 APART_SMOOTHING = 2.0
 """The precision of the prior on a missing, special or other bin, which has no neighbours to lean on."""

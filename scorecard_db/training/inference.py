@@ -6,16 +6,16 @@ import numpy as np
 from scipy.linalg import null_space
 from scipy.special import ndtr, stdtr
 
+from scorecard_db.data.sample import Sample
 from scorecard_db.model.card import Coefficient
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.fitting import invert
 from scorecard_db.spec import Spec
-from scorecard_db.training.rows import TrainingRows
+from scorecard_db.training.final_fit import Settled
 from scorecard_db.training.selection import p_value_on_bins
-from scorecard_db.training.settling import Settled
 
 
-def coefficients(settled: Settled, curvature: Floats, rows: TrainingRows, spec: Spec) -> list[Coefficient]:
+def coefficients(settled: Settled, curvature: Floats, rows: Sample, spec: Spec) -> list[Coefficient]:
     """A coefficient at a bound has no standard error, and the others' are given that it stays there."""
     fit, design, unit = settled.fit, settled.fit.design, rows.labelled.spread
     held = design.constraints.matrix[design.constraints.active(fit.x)]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.shapes import asked_shape
 from scorecard_db.numerics.arrays import Flags, Floats
 from scorecard_db.numerics.metrics import discrimination
 from scorecard_db.spec import Spec
 from scorecard_db.training.encoding import Encoded, is_smoothed
 from scorecard_db.training.points import Priced
-from scorecard_db.training.shapes import asked_shape
-from scorecard_db.training.variable import BinnedVariable
 
 LEAKING_AUC = 0.95
 LEAKING_R2 = 0.9

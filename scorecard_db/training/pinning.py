@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.bins import EPOCH, Bins, Value
 from scorecard_db.spec import Spec, VariableOptions
 from scorecard_db.spec.options import Selection
-from scorecard_db.training.variable import BinnedVariable
 
 
 def pinned(spec: Spec, variables: Sequence[BinnedVariable], weight: str | None) -> Spec:

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from scorecard_db.binning.binned_variable import BinnedVariable, Moments
+from scorecard_db.binning.binner import Binner, Draft
+from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.codes_table import Coded, CodesTable
+from scorecard_db.binning.special_codes import suspected_codes, telling_rare_value
+from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells, count_distinct
 from scorecard_db.bins import MISSING, OTHER, Bins
 from scorecard_db.engines.failures import rows_changed
 from scorecard_db.model.card import Notice
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.progress import announce
-from scorecard_db.statistics.codes import Coded, CodesTable
-from scorecard_db.statistics.profile import NUDGE, NumberColumn, count_categories, count_cells, count_distinct
-from scorecard_db.training.binning import Binner, Draft
-from scorecard_db.training.candidates import Candidate
-from scorecard_db.training.special_codes import suspected_codes, telling_rare_value
-from scorecard_db.training.variable import BinnedVariable, Moments
 
 MOSTLY_DISTINCT = 0.9
 FEWEST_IDENTIFIERS = 20

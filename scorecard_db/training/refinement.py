@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.numerics.design import Design, Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.screening import screen
 from scorecard_db.numerics.smoothing import Posterior, Smoothed
 from scorecard_db.spec import Spec
 from scorecard_db.training.checks import check_size
+from scorecard_db.training.coarse_classing import Fusion, fuse
 from scorecard_db.training.encoding import encode
-from scorecard_db.training.fusing import Fusion, fuse
 from scorecard_db.training.profiling import Findings
-from scorecard_db.training.variable import BinnedVariable
 
 MOST_FITTED_JOINTLY = 100
 KEPT_BY_SCREENING = 80

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtrc
 
+from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.binner import Binner
+from scorecard_db.binning.shapes import asked_shape
 from scorecard_db.bins import MISSING
 from scorecard_db.model.card import Step
 from scorecard_db.numerics.arrays import Floats
@@ -16,11 +19,8 @@ from scorecard_db.numerics.removal import correlations
 from scorecard_db.numerics.stepwise import Outcome, Stepwise
 from scorecard_db.progress import announce
 from scorecard_db.spec import Spec
-from scorecard_db.training.binning import Binner
 from scorecard_db.training.encoding import Encoded, is_smoothed
 from scorecard_db.training.profiling import Findings
-from scorecard_db.training.shapes import asked_shape
-from scorecard_db.training.variable import BinnedVariable
 
 DEFAULT_THRESHOLDS = {"marginal": 1e-4, "score": 0.05, "f": 0.05}
 

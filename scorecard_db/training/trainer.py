@@ -6,51 +6,51 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.binner import Binner, Style
+from scorecard_db.binning.candidates import find_candidates, no_variables, with_stored_names
+from scorecard_db.binning.codes_table import CodesTable
+from scorecard_db.binning.shapes import freed_for_constraints, names_bin_ids, shaped_by_own_rates, shaped_without_a_fit
+from scorecard_db.binning.working_set import take_working_set
+from scorecard_db.data.sample import Sample
+from scorecard_db.data.sources import Source
+from scorecard_db.data.target import Labelled, resolve_target, without_target
 from scorecard_db.errors import ScorecardError
-from scorecard_db.model.card import CardModel, Step, Target, Variable
+from scorecard_db.model.card import CardRecord, Characteristic, Step, Target
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
-from scorecard_db.sources import Source
 from scorecard_db.spec import Spec
-from scorecard_db.statistics.codes import CodesTable
-from scorecard_db.statistics.outcome import Labelled, resolve_target, without_target
-from scorecard_db.statistics.working_set import take_working_set
 from scorecard_db.training.assembly import assemble, counted
-from scorecard_db.training.binning import Binner, Style
-from scorecard_db.training.candidates import find_candidates, no_variables, with_stored_names
 from scorecard_db.training.checks import check_options, check_size
 from scorecard_db.training.encoding import encode, is_smoothed
+from scorecard_db.training.final_fit import settle
 from scorecard_db.training.pinning import pinned
 from scorecard_db.training.profiling import Findings, draft_bins, why_constant, write_codes
 from scorecard_db.training.refinement import refine
-from scorecard_db.training.rows import TrainingRows
 from scorecard_db.training.selection import filtered, select, stepwise_rules
-from scorecard_db.training.settling import settle
-from scorecard_db.training.shapes import freed_for_constraints, names_bin_ids, shaped_by_own_rates, shaped_without_a_fit
-from scorecard_db.training.variable import BinnedVariable
 
 
 @dataclass(frozen=True)
 class Binned:
     """Bins and their counts, with no fit."""
 
-    variables: tuple[Variable, ...]
+    variables: tuple[Characteristic, ...]
     dropped: dict[str, str]
     target: Target | None
     spec: Spec
 
 
-def train(source: Source, roles: Roles, spec: Spec) -> CardModel:
+def train(source: Source, roles: Roles, spec: Spec) -> CardRecord:
     check_options(spec)
     spec, findings = with_stored_names(spec, source), Findings()
     # The matrices are small: BLAS threads gain nothing on them, and spin against the engine's.
     with threadpool_limits(1, "blas"), source.engine.snapshot():
         announce("reading the target", 0.0)
         labelled = resolve_target(source, roles, spec.model.loss)
-        rows = TrainingRows.of(source, labelled, spec.model)
+        rows = Sample.of(source, labelled, spec.model)
         style: Style = "raw" if spec.model.encoding == "raw" else "fine" if is_smoothed(spec) else "final"
         table, counts, variables = _bin(Binner(rows, style), roles, spec, findings)
         variables = _fittable(variables, spec, findings)
@@ -82,7 +82,7 @@ def bin_columns(source: Source, roles: Roles, spec: Spec) -> Binned:
             labelled, model = without_target(source, roles.weight), spec.model.model_copy(update={"loss": "linear"})
         else:
             labelled, model = resolve_target(source, roles, spec.model.loss), spec.model
-        binner = Binner(TrainingRows.of(source, labelled, model), "unsupervised" if roles.target is None else "final")
+        binner = Binner(Sample.of(source, labelled, model), "unsupervised" if roles.target is None else "final")
         variables = _bin(binner, roles, spec, findings)[2]
     if not variables:
         raise no_variables(findings.dropped)
@@ -119,7 +119,7 @@ def _fittable(variables: Sequence[BinnedVariable], spec: Spec, findings: Finding
     return kept
 
 
-def _fitter(table: CodesTable, counts: Sequence[Floats], rows: TrainingRows, spec: Spec) -> Fitter:
+def _fitter(table: CodesTable, counts: Sequence[Floats], rows: Sample, spec: Spec) -> Fitter:
     patterns = take_working_set(table, counts, spec.model.working_set, rows.target.kind == "binary")
     # SQP without constraints is Newton's method.
     fitter = Fitter(patterns, table, "sqp" if spec.model.solver == "auto" else spec.model.solver, rows.null_intercept)

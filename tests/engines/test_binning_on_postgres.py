@@ -39,8 +39,8 @@ def test_pai_s_three_commands(con, postgres_url, cli):
     for command in (
         f"-name=binning {rows} -DlabelColumn=bad -DselectedColNames=score,home -DoutputTableName=binning.bins",
         f"-name=linear_model {rows} -DlabelColName=bad -DinputBinTableName=binning.bins "
-        "-DoutputTableName=binning.model",
-        "-name=lm_predict -DinputFeatureTableName=binning.loans -DinputModelTableName=binning.model "
+        "-DoutputTableName=binning.record",
+        "-name=lm_predict -DinputFeatureTableName=binning.loans -DinputModelTableName=binning.record "
         "-DmetaColNames=score -DoutputTableName=binning.scores",
     ):
         finished = cli("pai", "--db", postgres_url, *command.split())

@@ -8,7 +8,7 @@ import pytest
 
 import scorecard_db as sdb
 from scorecard_db.engines import connect, open_engine
-from tests.boosting.boosters import applicants, around_thresholds, assert_as_xgboost, iris, trained
+from tests.trees.boosters import applicants, around_thresholds, assert_as_xgboost, iris, trained
 
 
 def check_on(engine, frame, booster):

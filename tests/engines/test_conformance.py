@@ -11,8 +11,8 @@ import pyarrow.parquet
 import pytest
 
 import scorecard_db as sdb
+from scorecard_db.binning import value_counts as profile
 from scorecard_db.engines import connect, open_engine, postgres
-from scorecard_db.statistics import profile
 
 ROWS = 4_000
 AWKWARD = 'select "x" 100%'
@@ -113,7 +113,7 @@ def assert_same_card(card, expected):
     np.testing.assert_allclose(table["weight"], expected_table["weight"], rtol=1e-9, atol=1e-6)
     assert card.base_points == pytest.approx(expected.base_points, abs=1e-6)
     pd.testing.assert_frame_equal(card.steps(), expected.steps(), rtol=1e-5, atol=1e-9)
-    assert card.model.dropped.keys() == expected.model.dropped.keys()
+    assert card.record.dropped.keys() == expected.record.dropped.keys()
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pytest
 
 import scorecard_db as sdb
+from scorecard_db.data.sums import sums_by
 from scorecard_db.engines import QueryError, connect, open_engine
 from scorecard_db.errors import ScorecardError
-from scorecard_db.statistics.sums import sums_by
 
 SAMPLE = pa.table({"n": [1, 2, None], "x": [0.1, 1e-300, None], "odd %s name": ["O'Brien \\ 100%", "é", None]})
 

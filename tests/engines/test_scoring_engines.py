@@ -67,7 +67,7 @@ def test_the_self_checking_query_passes(warehouse):
 def test_the_binary_search_of_training_finds_the_same_bins(warehouse):
     card, table = random_case(9)
     dialect, cases = get_dialect(warehouse.dialect), []
-    for each in card.model.variables:
+    for each in card.record.variables:
         points = {bin.id: dialect.integer(bin.points) for bin in each.bins}
         cases.append(bin_case(each.binning, f"t.{dialect.identifier(each.name)}", points, dialect, nested=True))
     warehouse.load("searched", table)

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 from scorecard_db.bins import Bins
+from scorecard_db.data.sources import Source
 from scorecard_db.engines import open_engine
-from scorecard_db.sources import Source
 
 ROWS = 1_200  # More distinct cells than Python sorts out, so that the engine's own patterns run.
 CELLS = pa.table(

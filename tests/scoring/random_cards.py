@@ -9,9 +9,9 @@ from fractions import Fraction
 
 import pyarrow as pa
 
+from scorecard_db.api.scorecard import Scorecard
 from scorecard_db.bins import Bins
-from scorecard_db.model.card import Bin, CardModel, Population, Target, Variable
-from scorecard_db.scorecard import Scorecard
+from scorecard_db.model.card import Bin, CardRecord, Characteristic, Population, Target
 from scorecard_db.spec import Scale, Spec
 
 CATEGORIES = [
@@ -56,11 +56,11 @@ def variable(name, binning, points, *, reason=None, baseline=0.0, slope=None):
         Bin(id=id, rows=100 * (id >= 0), count=100 * (id >= 0), bad=0, woe=0, iv=0, weight=0, points=each)
         for id, each in zip(binning.ids, points, strict=True)
     ]
-    return Variable(name=name, binning=binning, bins=bins, reason=reason or name, baseline=baseline, slope=slope)
+    return Characteristic(name=name, binning=binning, bins=bins, reason=reason or name, baseline=baseline, slope=slope)
 
 
 def card_of(variables, *, base_points=500, loss="logistic", encoding="dummy", scale=None):
-    model = CardModel(
+    model = CardRecord(
         target=Target(name="bad", kind="binary" if loss == "logistic" else "continuous"),
         loss=loss,
         encoding=encoding,
@@ -167,7 +167,7 @@ def points_of(variable, cell):
 
 def expected_rows(card, table, reasons):
     """For each row: id, score, probability, each variable's points, and the reasons."""
-    model, scale = card.model, card.model.scale
+    model, scale = card.record, card.record.scale
     sign = 1 if model.loss == "logistic" and scale.higher == "safer" else -1
     for row in table.to_pylist():
         points = [points_of(each, row[each.name]) for each in model.variables]

@@ -12,8 +12,8 @@ import pytest
 
 import scorecard_db as sdb
 from scorecard_db.bins import Bins
-from scorecard_db.deployment.frames import FEW_ROWS
-from scorecard_db.deployment.layout import Layout
+from scorecard_db.scoring.frames import FEW_ROWS
+from scorecard_db.scoring.layout import Layout
 from scorecard_db.sql import TooLargeForSql
 from tests.scoring.random_cards import (
     CATEGORIES,
@@ -61,7 +61,7 @@ def test_score_equals_the_oracle_in_sql_and_in_python(kind, too_large, monkeypat
 def test_a_few_rows_score_as_many_do(kind):
     card, table = random_case(6, kind, rows=FEW_ROWS + 1, categories=TIDY)
     card = type(card)(
-        card.model.model_copy(update={"variables": [v for v in card.model.variables if not v.binning.stored_as_text]})
+        card.record.model_copy(update={"variables": [v for v in card.record.variables if not v.binning.stored_as_text]})
     )
     frame = table.to_pandas().replace("", None)
     frame = frame.astype({field.name: float for field in table.schema if pa.types.is_decimal(field.type)})

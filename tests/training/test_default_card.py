@@ -146,7 +146,7 @@ def test_points_against_a_variables_own_trend_get_a_notice():
     limit = debt + rng.normal(0, 0.6, 20_000)
     bad = rng.random(20_000) < expit(-2 + 1.6 * debt - 0.7 * limit)
     found = sdb.fit(pd.DataFrame({"debt": debt, "limit": limit, "bad": bad}), target="bad")
-    assert [notice.variable for notice in found.model.notices if "against" in notice.message] == ["limit"]
+    assert [notice.variable for notice in found.record.notices if "against" in notice.message] == ["limit"]
 
 
 def test_a_risky_end_that_scores_as_safe_gets_a_notice():
@@ -155,7 +155,7 @@ def test_a_risky_end_that_scores_as_safe_gets_a_notice():
     now = arrears + rng.integers(2, size=40_000) * (1 + 2 * (arrears == 3))
     bad = rng.random(40_000) < expit(-3 + 0.8 * now + np.array([0, 0.3, 0.6, -0.6])[arrears])
     frame = pd.DataFrame({"arrears": arrears, "now": now, "bad": bad})
-    (notice,) = sdb.fit(frame, target="bad").model.notices
+    (notice,) = sdb.fit(frame, target="bad").record.notices
     assert notice.variable == "arrears"
     assert "in part: [3, inf) is riskier than" in notice.message
 
@@ -179,7 +179,7 @@ def test_a_step_in_risk_gets_no_turn():
         rng = np.random.default_rng(seed)
         x = rng.normal(size=10_000)
         found = sdb.fit(pd.DataFrame({"x": x, "bad": rng.random(10_000) < expit(-2 + (x > 0))}), target="bad")
-        assert found.model.variables[0].shape == "increasing"
+        assert found.record.variables[0].shape == "increasing"
 
 
 def test_a_thousand_categories_are_shrunk_enough_to_be_calibrated():

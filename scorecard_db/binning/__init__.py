@@ -1,0 +1,1 @@
+"""From a column's counts to its bins: candidates, special codes, fine and coarse classing."""

@@ -1,0 +1,179 @@
+"""A variable in training: its bins, their counts, and how they map onto the codes that were written for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from scorecard_db.binning.candidates import Candidate
+from scorecard_db.bins import MISSING, OTHER, Bins, special_id
+from scorecard_db.data.sample import Sample
+from scorecard_db.errors import ScorecardError
+from scorecard_db.numerics.arrays import Flags, Floats, Indices
+from scorecard_db.numerics.merging import weight_of_evidence
+from scorecard_db.spec.constraints import Constraint
+from scorecard_db.spec.options import Shape, Treatment, VariableOptions
+
+PURE = 1e-10
+
+
+class Moments(NamedTuple):
+    """Under `raw`, the codes hold (value - centre) / spread. The rest is measured on that, in the ordinary bin."""
+
+    centre: float
+    spread: float
+    mean: float
+    variance: float
+    covariance: float
+    """With the target."""
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedVariable:
+    """Arrays have an entry a bin, in the order of `bins.ids`, where an ordinary bin's position is its id."""
+
+    candidate: Candidate
+    rows: Sample
+    bins: Bins
+    column: int
+    position_of_code: Indices
+    sums: Floats
+    """[rows, count or total, bin]"""
+    shape: Shape = "none"
+    turn: int | None = None
+    """The bin where a peak or valley turns."""
+    smoothing: float | None = None
+    moments: Moments | None = None
+    provisional: bool = False
+    """Its bins are still being chosen, so bin ids in the spec do not yet mean anything."""
+
+    @property
+    def name(self) -> str:
+        return self.candidate.name
+
+    @property
+    def options(self) -> VariableOptions:
+        return self.candidate.options
+
+    @property
+    def constraints(self) -> tuple[Constraint, ...]:
+        return () if self.provisional else self.candidate.constraints
+
+    @property
+    def ordinary(self) -> slice:
+        return slice(self.bins.ordinary_count)
+
+    @property
+    def count(self) -> Floats:
+        return np.asarray(self.sums[1])
+
+    @property
+    def total(self) -> Floats:
+        return np.asarray(self.sums[2])
+
+    @property
+    def share(self) -> Floats:
+        return self.count / self.rows.count
+
+    @cached_property
+    def asked(self) -> list[Treatment]:
+        """The treatment that the spec gives each bin."""
+        codes, points = range(len(self.bins.special)), self.options.special_points
+        by_id = {MISSING: self.options.missing, OTHER: self.options.other}
+        by_id |= {special_id(code): points[code] if isinstance(points, tuple) else points for code in codes}
+        return [by_id.get(bin_id, "fit") for bin_id in self.bins.ids]
+
+    @cached_property
+    def pool(self) -> Indices:
+        """The bin whose weight each bin takes: its own, unless it is joined."""
+        pool = np.arange(len(self.count))
+        for position, joined in enumerate(self.asked):
+            if isinstance(joined, int) and not self.provisional:
+                if joined >= self.bins.ordinary_count:
+                    raise ScorecardError(
+                        f"the {self.bins.label(self.bins.ids[position])} bin of {self.name!r} is to join bin {joined}, "
+                        f"but its last bin is {self.bins.ordinary_count - 1}. Name another, or give it cuts or groups."
+                    )
+                pool[position] = joined
+        return pool
+
+    @cached_property
+    def pooled(self) -> tuple[Floats, Floats]:
+        """The count and total of each bin's pool."""
+        count, total = (np.bincount(self.pool, sums, len(self.pool))[self.pool] for sums in self.sums[1:])
+        return count.astype(float), total.astype(float)
+
+    @cached_property
+    def is_fitted(self) -> Flags:
+        """The other bins are held at 0, the population's average."""
+        enough = (self.count > 0) & (self.count * self.rows.evidence >= self.options.min_rows * (1 - 1e-9))
+        constrained = {bin_id for each in self.constraints for bin_id in each.bin_ids}
+        return np.array(
+            [
+                bin_id >= 0 or self.pool[position] != position or (asked != "neutral" and enough[position])
+                or (asked == "fit" and bin_id in constrained)
+                for position, (bin_id, asked) in enumerate(zip(self.bins.ids, self.asked, strict=True))
+            ]
+        )  # fmt: skip
+
+    @property
+    def is_own_pool(self) -> Flags:
+        return np.asarray(self.is_fitted & (self.pool == np.arange(len(self.pool))))
+
+    @property
+    def filled_bins(self) -> int:
+        """Those that have rows and a weight of their own."""
+        return int(np.count_nonzero(self.is_own_pool & (self.pooled[0] > 0)))
+
+    @cached_property
+    def is_pure(self) -> Flags:
+        count, total = self.pooled
+        one_class = (total <= PURE * count) | (total >= (1 - PURE) * count)
+        return np.asarray((count > 0) & one_class & (self.rows.loss == "logistic"))
+
+    @cached_property
+    def woe(self) -> Floats:
+        count, total = self.pooled
+        if self.rows.loss == "linear":
+            return np.divide(total, count, out=np.zeros_like(total), where=count > 0)
+        good = np.where(count - total > PURE * count, count - total, 0)
+        return weight_of_evidence(total, good, self.rows.classes, self.rows.evidence)
+
+    @property
+    def iv(self) -> Floats:
+        """For a continuous target, each bin's part of the share of variance that lies between the bins."""
+        if self.rows.loss == "linear":
+            return self.share * self.woe**2
+        bads, goods = self.rows.classes
+        return (self.total / bads - (self.count - self.total) / goods) * self.woe
+
+    def treatment(self, position: int) -> Literal["fit", "neutral", "worst", "joined"]:
+        if self.pool[position] != position:
+            return "joined"
+        return "worst" if self.asked[position] == "worst" else "fit" if self.is_fitted[position] else "neutral"
+
+    def merged(self, members: Sequence[Sequence[int]]) -> Self:
+        """With ordinary bins joined as listed. Ranges keep their order, and groups go by rising bad rate."""
+        if self.bins.groups is None:
+            bins = self.candidate.bins(self.bins.cuts[run[0] - 1] for run in members[1:])
+        else:
+            groups = [sorted(value for member in group for value in self.bins.groups[member]) for group in members]
+            rates = [round(self.total[list(group)].sum() / self.count[list(group)].sum(), 10) for group in members]
+            _, groups, members = zip(*sorted(zip(rates, groups, members, strict=True)), strict=True)
+            bins = self.candidate.bins(groups=groups)
+        moved = np.arange(len(self.count)) - (self.bins.ordinary_count - len(members))
+        for position, group in enumerate(members):
+            moved[list(group)] = position
+        sums = np.stack([np.bincount(moved, each) for each in self.sums], dtype=float)
+        turn = None if self.turn is None else int(moved[self.turn])
+        return replace(self, bins=bins, position_of_code=moved[self.position_of_code], sums=sums).shaped(
+            self.shape, turn
+        )
+
+    def shaped(self, shape: Shape, turn: int | None = None) -> Self:
+        """A turn at either end is no turn."""
+        if shape in ("peak", "valley") and turn in (0, self.bins.ordinary_count - 1):
+            shape = "decreasing" if (shape == "peak") == (turn == 0) else "increasing"
+        return replace(self, shape=shape, turn=turn if shape in ("peak", "valley") else None)

@@ -1,0 +1,61 @@
+"""Which shape a variable takes, and where it turns."""
+
+import numpy as np
+
+from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.candidates import Candidate
+from scorecard_db.numerics.merging import merge_bins
+from scorecard_db.spec.options import Encoding, Shape
+
+
+def asked_shape(candidate: Candidate) -> Shape:
+    """The shape to look for. Categories have no order, unless the user both groups and shapes them."""
+    shape = candidate.options.shape
+    if candidate.is_categorical:
+        return shape if shape != "auto" and candidate.options.groups and candidate.shapes_itself else "none"
+    return "none" if shape == "auto" and candidate.has_own_bins else shape
+
+
+def names_bin_ids(variable: BinnedVariable) -> bool:
+    constrained = any(constraint.on_bins for constraint in variable.candidate.constraints)
+    return constrained or any(isinstance(asked, int) for asked in variable.asked)
+
+
+def shaped_by_own_rates(variable: BinnedVariable, merges: bool) -> BinnedVariable:
+    """With its shape and turn settled. If `merges`, neighbours that break the shape become one bin."""
+    shape = variable.shape if variable.shape != "none" else asked_shape(variable.candidate)
+    if shape == "none" or variable.bins.ordinary_count < 2:
+        return variable.shaped("none")
+    if shape in ("peak", "valley") and variable.options.turn is not None and variable.bins.groups is None:
+        return variable.shaped(shape, stated_turn(variable))
+    if shape in ("increasing", "decreasing") and not merges:
+        return variable.shaped(shape)
+    rows, count, total = variable.rows, variable.count[variable.ordinary], variable.total[variable.ordinary]
+    starts, shape = merge_bins(
+        count, total, loss=rows.loss, shape=shape, max_bins=len(count), min_count=0, evidence=rows.evidence
+    )
+    runs = np.split(np.arange(len(count)), starts[1:])
+    sign = 1 if shape == "peak" else -1
+    extreme = max(runs, key=lambda run: sign * total[run].sum() / (count[run].sum() or 1))
+    shaped = variable.shaped(shape, int(extreme[np.argmax(sign * variable.woe[extreme])]))
+    return shaped.merged([run.tolist() for run in runs]) if merges else shaped
+
+
+def shaped_without_a_fit(variable: BinnedVariable, encoding: Encoding) -> BinnedVariable:
+    """Under `woe` only merging can hold a shape, so quantile and width bins merge for one that is declared."""
+    candidate = variable.candidate
+    if encoding == "woe" and asked_shape(candidate) == "auto" and variable.shape == "none":
+        return variable
+    merges = encoding == "woe" and not candidate.has_own_bins and not candidate.is_mergeable
+    return freed_for_constraints(shaped_by_own_rates(variable, merges))
+
+
+def stated_turn(variable: BinnedVariable) -> int:
+    value = float(variable.candidate.value(variable.options.turn))
+    return int(np.searchsorted(variable.bins.cuts, value, "right" if variable.bins.closed == "left" else "left"))
+
+
+def freed_for_constraints(variable: BinnedVariable) -> BinnedVariable:
+    """A constrained variable keeps the bins that an automatic shape gave it, but not that shape."""
+    constrained = any(constraint.on_bins for constraint in variable.candidate.constraints)
+    return variable.shaped("none") if constrained and variable.options.shape == "auto" else variable

@@ -1,0 +1,1 @@
+"""The rows: where they are, their target and weights, and how they divide into samples."""

@@ -1,0 +1,82 @@
+"""Rows divided by the values of a column, or by the calendar periods of a date."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import get_args
+
+from scorecard_db.bins import EPOCH, MISSING, Bins, Value
+from scorecard_db.data.sources import Source
+from scorecard_db.errors import ScorecardError
+from scorecard_db.limits import MAX_SEGMENTS
+from scorecard_db.spec.options import Period
+from scorecard_db.sql import bin_case, render
+
+WHOLE = "all"
+NO_VALUE = "(missing)"
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_DAYS = range((date.min - EPOCH).days, (date.max - EPOCH).days + 1)
+
+
+@dataclass(frozen=True)
+class Groups:
+    labels: tuple[str, ...] = (WHOLE,)
+    sql: str = "0"
+    """Over t: the position of a row's label."""
+
+
+def check_period(by: str | None, period: str | None) -> None:
+    if period is not None and period not in get_args(Period):
+        raise ScorecardError(f"period is {period!r}. Choose from: {', '.join(get_args(Period))}.")
+    if period and not by:
+        raise ScorecardError(f"period is {period!r}, but no date column is named. Name one with by= (--by).")
+
+
+def segments_of(source: Source, by: str | None, period: Period | None = None) -> Groups:
+    """In rising order, with the rows that have no value last. Dates go by month unless `period` says otherwise."""
+    check_period(by, period)
+    if by is None:
+        return Groups()
+    name = source.find(by).name
+    column = source.infer([name])[name]
+    if isinstance(column, str):
+        raise ScorecardError(f"cannot divide the rows by {name!r}: {column}. Name a date or a category.")
+    dated = column.value_type == "date"
+    if period and not dated:
+        raise ScorecardError(f"period is {period!r}, but {name!r} does not hold dates. Leave out period.")
+
+    dialect = source.engine.dialect
+    limit = 366 * (MAX_SEGMENTS + 1) if dated else MAX_SEGMENTS + 1
+    query = render("validate/distinct_values.sql", dialect, relation=source.relation, value=column.sql, limit=limit)
+    found = source.engine.fetch(query).column(0).to_pylist()
+    values: list[Value] = sorted(value for value in found if isinstance(value, str) or _is_number(value))
+    starts = _period_starts(values, period or "month") if dated else {}
+    if len(starts or values) + (len(values) < len(found)) > MAX_SEGMENTS:
+        remedy = "Choose a longer period" if dated else "Name a column with fewer, such as a month or a product"
+        raise ScorecardError(f"{name!r} divides the rows into more than {MAX_SEGMENTS} parts. {remedy}.")
+    if not values or (dated and not starts):
+        return Groups((NO_VALUE,))
+
+    if dated:
+        bins, labels = Bins(value_type="date", cuts=tuple(starts.values())[1:]), list(starts)
+    else:
+        bins = Bins(value_type=column.value_type, groups=tuple((value,) for value in values))
+        labels = [bins.spell(value) for value in values]
+    if len(values) < len(found):
+        labels.append(f"{NO_VALUE} " if NO_VALUE in labels else NO_VALUE)
+    outcomes = {bin_id: str(bin_id if bin_id > MISSING else len(labels) - 1) for bin_id in bins.ids}
+    return Groups(tuple(labels), bin_case(bins, column.sql, outcomes, dialect, typed=True, nested=True))
+
+
+def _is_number(value: float | None) -> bool:
+    return value is not None and math.isfinite(value)
+
+
+def _period_starts(days: list[Value], period: Period) -> dict[str, float]:
+    """The first day of each period that occurs, by its label."""
+    starts = {}
+    for day in (EPOCH + timedelta(days=int(day)) for day in days if int(day) in _DAYS):
+        first = date(day.year, day.month - (day.month - 1) % _MONTHS[period], 1)
+        part = {"month": f"-{first.month:02}", "quarter": f"-Q{first.month // 3 + 1}", "year": ""}[period]
+        starts[f"{first.year}{part}"] = float((first - EPOCH).days)
+    return starts

@@ -1,0 +1,140 @@
+"""Rows divided into training, test and out-of-time samples, as a spec's `[holdout]` says."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+
+from scorecard_db.bins import EPOCH, Value
+from scorecard_db.data.sources import Source, TypedColumn
+from scorecard_db.data.sums import sums_by
+from scorecard_db.data.target import outcome_sql
+from scorecard_db.errors import ScorecardError, ScorecardWarning
+from scorecard_db.model.card import Target
+from scorecard_db.roles import Roles
+from scorecard_db.spec import Spec
+from scorecard_db.spec.holdout import Holdout
+from scorecard_db.sql import macro, render
+from scorecard_db.sql.values import FALSE_WORDS, TRUE_WORDS
+
+TRAINING, TEST, OUT_OF_TIME = "training", "test", "out of time"
+_SIDE = "scorecard_db_side"
+
+
+def split(source: Source, holdout: Holdout, target: Target) -> dict[str, Source]:
+    """The samples by name, training first. Each has the source's columns, and lasts as long as its scratch objects."""
+    engine, dialect = source.engine, source.engine.dialect
+    names = [column.name for column in source.columns]
+    y = outcome_sql(source, target).y
+    values = _readable_columns(source, pinned_split(source, holdout).shuffled_by or ()) if holdout.shuffles else []
+    marked = _marked(source, holdout) if holdout.column else None
+    sided = render(
+        "validate/holdout.sql",
+        dialect,
+        relation=source.relation,
+        columns=list(map(dialect.identifier, names)),
+        side=_SIDE,
+        later=marked[1] if marked else None,
+        share=holdout.share,
+        seed=holdout.seed,
+        key=_key(source, holdout.key) if holdout.key else None,
+        y=y if target.kind == "binary" else None,
+        numbers=[each.sql for each in values if each.value_type in ("number", "date")],
+        texts=[each.sql for each in values if each.value_type in ("text", "boolean")],
+    )
+    # Training reads the rows several times, and a sort is too dear to repeat.
+    relation = engine.materialize(sided) if holdout.shuffles else f"(\n{sided}\n)"
+
+    sides = {TRAINING: 0}
+    if holdout.share:
+        sides[TEST] = 1
+    if marked:
+        sides[marked[0]] = 2
+    labelled = sums_by(engine, relation, [f"t.{_SIDE}"], [f"CASE WHEN {y} IS NULL THEN 0 ELSE 1 END"])[0].dense(3)[0]
+    for sample, side in sides.items():
+        if not labelled[side]:
+            given = ", ".join(
+                f"{key} = {value}"
+                for key, value in holdout.model_dump(exclude_defaults=True, exclude={"shuffled_by"}).items()
+            )
+            raise ScorecardError(
+                f"the hold-out ({given}) leaves none of the {labelled.sum():,.0f} labelled rows "
+                f"for the {sample} sample. Change it, so that every sample has some."
+            )
+    context = {"relation": relation, "columns": [(name, source.ref(name)) for name in names]}
+    return {
+        sample: source.derive(render("source/select.sql", dialect, condition=f"t.{_SIDE} = {side}", **context))
+        for sample, side in sides.items()
+    }
+
+
+def dividing_columns(source: Source, roles: Roles, spec: Spec) -> list[str]:
+    """Those that the hold-out goes by. They are no candidates, unless the user names them."""
+    named = [*(spec.include or () if roles.include is None else roles.include), *roles.exclude, str(roles.target)]
+    used = filter(None, (spec.holdout.column, spec.holdout.key) if spec.holdout else ())
+    return sorted({source.find(name).name for name in used} - {source.find(name).name for name in named})
+
+
+def pinned_split(source: Source, holdout: Holdout) -> Holdout:
+    """Rows are shuffled by all the columns, so that the split stays as it is when the variables change."""
+    if not holdout.shuffles or (holdout.shuffled_by and all(map(source.has, holdout.shuffled_by))):
+        return holdout
+    return holdout.model_copy(update={"shuffled_by": tuple(sorted(column.name for column in source.columns))})
+
+
+def _readable_columns(source: Source, names: Sequence[str]) -> list[TypedColumn]:
+    readable = []
+    # What is wrong with a column is for training to say, and only if it uses that column.
+    with warnings.catch_warnings(action="ignore", category=ScorecardWarning):
+        with suppress(ScorecardError):
+            source.infer(names)  # Looks at all the text columns in one pass, and remembers.
+        for name in names:
+            with suppress(ScorecardError):
+                readable.append(source.infer([name])[name])
+    return [column for column in readable if not isinstance(column, str)]
+
+
+def _key(source: Source, name: str) -> str:
+    """In a file, a customer is the same with or without spaces around the id."""
+    is_tidied = source.in_file and source.find(name).kind == "text"
+    return macro("source/cells.sql", "tidy", source.engine.dialect)(source.ref(name)) if is_tidied else source.ref(name)
+
+
+def _marked(source: Source, holdout: Holdout) -> tuple[str, str]:
+    """The name of the sample that the column sets aside, and the condition for its rows."""
+    name, dialect = source.find(str(holdout.column)).name, source.engine.dialect
+    column = source.infer([name])[name]
+    if isinstance(column, str):
+        raise ScorecardError(f"cannot hold out rows by {name!r}: {column}. Name a date, a number or a flag.")
+    numeric = column.value_type in ("number", "date")
+    if holdout.start is not None:
+        if column.value_type != ("date" if isinstance(holdout.start, date) else "number"):
+            raise ScorecardError(
+                f"the hold-out starts at {holdout.start}, but {name!r} is of type {column.value_type}. Give a date "
+                "such as 2024-07-01 for dates and a number for numbers, or list the values to hold out."
+            )
+        start = dialect.double(float(_value(column, holdout.start)))
+        return OUT_OF_TIME, f"{column.sql} >= {start} AND NOT ({dialect.is_nan(column.sql)})"
+    if holdout.values is None and column.value_type not in ("number", "boolean"):
+        raise ScorecardError(
+            f"the hold-out column {name!r} is of type {column.value_type}, not a flag. Give start or values as well."
+        )
+    listed = [_value(column, value) for value in holdout.values or [True]]
+    sample = OUT_OF_TIME if column.value_type == "date" else "held out" if holdout.share else TEST
+    return sample, macro("macros/bins.sql", "is_listed", dialect)(column.sql, numeric, listed)
+
+
+def _value(column: TypedColumn, given: object) -> Value:
+    word = str(given).lower()
+    try:
+        if column.value_type == "date":
+            return float((date.fromisoformat(word) - EPOCH).days)
+        if column.value_type == "number":
+            return float(given if isinstance(given, int) else word)
+    except ValueError as error:
+        raise ScorecardError(
+            f"the hold-out lists {given!r}, but {column.name!r} holds {column.value_type}s. List values that it has."
+        ) from error
+    if column.value_type == "boolean":
+        return "true" if word in (*TRUE_WORDS, "1") else "false" if word in (*FALSE_WORDS, "0") else word
+    return str(given)

@@ -1,0 +1,141 @@
+"""`Model`: what a card and boosted trees have in common, so that the same code deploys and validates both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
+
+from scorecard_db.batches import batched
+from scorecard_db.bins import Bins
+from scorecard_db.spec import Scale
+from scorecard_db.sql import Dialect
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+    from scorecard_db.model.card import CardRecord
+    from scorecard_db.model.trees import TreesRecord
+
+MAX_LOG_ODDS = 700
+"""Past it, EXP overflows, which several engines treat as an error."""
+_FLAT_SUM_TERMS = 40
+
+_Addend = TypeVar("_Addend")
+
+
+@dataclass(frozen=True)
+class Input:
+    """A column that scoring reads."""
+
+    name: str
+    binning: Bins
+    """How the column is read, and which of its values are missing or unseen. It need not list the cuts."""
+    edges: tuple[float, ...] = ()
+    """The numbers at which the score can change."""
+    missing_share: float | None = None
+    """In training, if that is known."""
+    unseen_share: float = 0
+
+
+class Output(NamedTuple):
+    """A column that scoring gives."""
+
+    name: str
+    type: Literal["integer", "double", "text"]
+
+
+class Contributor(Protocol):
+    """What earns points and can be given as a reason: a card's characteristic, or a feature of the trees."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def reason(self) -> str: ...
+
+    @property
+    def baseline(self) -> float:
+        """The points that reason codes measure a shortfall from."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One SELECT over the stage before it, whose columns it names as `s.alias`."""
+
+    name: str
+    columns: dict[str, str]
+    """SQL by alias."""
+    notes: dict[str, str] = field(default_factory=dict)
+    """Comments by alias."""
+    fenced: bool = False
+    """Later stages use its columns many times over, so the engine must compute them once and not copy their SQL."""
+    passes_on: bool = False
+    """It also has every column of the stage before."""
+
+
+class Model(ABC):
+    """A fitted model, ready to score. The query, reasons, `verify` and validation need nothing else.
+
+    A row's score is `base_points` plus the points of each of `characteristics`, which are computed from `inputs`.
+    """
+
+    record: "CardRecord | TreesRecord"
+    """What is saved: the model's parameters and the record of its training."""
+    inputs: Sequence[Input]
+    characteristics: Sequence[Contributor]
+    base_points: float
+    scale: Scale | None
+    """None where the score is itself the prediction, as under the linear loss."""
+    whole_points: bool
+    """Whether the base points and every characteristic's points are integers, in SQL too."""
+    typical_points: float
+    """The order of size of a difference in points that matters, such as the points that double the odds."""
+
+    @abstractmethod
+    def stages(self, values: Sequence[str], dialect: Dialect, *, itemised: bool, readable: bool = True) -> list[Stage]:
+        """The SELECTs that lead from SQL for each input's value to columns that add up to the score.
+
+        Only the first stage can use `values`, and the base points are added later. If `itemised`, the last stage has
+        exactly p0, p1, ...: each characteristic's points. Aliases are lower-case, and none starts with f, k or r.
+        SQL that need not be `readable` may be quicker.
+        """
+
+    @abstractmethod
+    def points(self, values: Sequence["pa.Array"]) -> "NDArray[np.float64]":
+        """The same points in Python, as [characteristic, row], from each input's doubles or strings."""
+
+    def slow_to_plan(self, itemised: bool) -> bool:
+        """Whether the SQL is so long that rows which come to Python anyway are better scored there."""
+        return False
+
+    @property
+    def higher_is_safer(self) -> bool:
+        return self.scale is not None and self.scale.higher == "safer"
+
+    def outputs(self, *, points: bool = False, reasons: int = 0) -> list[Output]:
+        """The columns of the scores, in order."""
+        points_type: Literal["integer", "double"] = "integer" if self.whole_points else "double"
+        return [
+            Output("score", points_type),
+            Output("probability" if self.scale else "prediction", "double"),
+            *(Output(f"points_{each.name}", points_type) for each in self.characteristics if points),
+            *(Output(f"reason_{place + 1}", "text") for place in range(reasons)),
+        ]
+
+
+def add_up(addends: Sequence[_Addend], flat_sum: Callable[[Sequence[_Addend]], _Addend]) -> _Addend:
+    """A sum of sums, each short enough for any engine's parser. SQL and Python add in this one order."""
+    while len(addends) > _FLAT_SUM_TERMS:
+        addends = [flat_sum(some) for some in batched(addends, _FLAT_SUM_TERMS)]
+    return flat_sum(addends)
+
+
+def sum_sql(addends: Sequence[str]) -> str:
+    """In brackets, unless there is only one."""
+    return add_up(addends, lambda some: f"({' + '.join(some)})" if len(some) > 1 else some[0])
+
+
+def points_sql(model: Model, points: float, dialect: Dialect) -> str:
+    return dialect.integer(points) if model.whole_points else dialect.double(points)

@@ -1,0 +1,84 @@
+"""A card's points, in SQL and in Python, both from the rules of its bins."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from scorecard_db.bins import MISSING, OTHER
+from scorecard_db.model.base import Input, Model, Stage, points_sql
+from scorecard_db.model.card import CardRecord, Characteristic
+from scorecard_db.sql import Dialect, bin_case
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+    from scorecard_db.model.matching import Matcher
+
+
+class CardModel(Model):
+    """A card, whose characteristics each look up the points of a bin."""
+
+    record: CardRecord
+    characteristics: Sequence[Characteristic]
+
+    def __init__(self, card: CardRecord) -> None:
+        self.record = card
+        self.characteristics = card.variables
+        self.inputs = [input_of(variable) for variable in card.variables]
+        self.base_points = card.base_points
+        self.scale = card.scale if card.loss == "logistic" else None
+        printed = [card.base_points, *(bin.points for variable in card.variables for bin in variable.bins)]
+        self.whole_points = (
+            self.scale is not None
+            and all(variable.slope is None for variable in card.variables)
+            and all(float(points).is_integer() and abs(points) < 2**31 / len(printed) for points in printed)
+        )
+        sizes = map(abs, [*printed, *card.population.score_cuts])
+        self.typical_points = self.scale.pdo if self.scale else max(sizes) or 1.0
+
+    def stages(self, values: Sequence[str], dialect: Dialect, *, itemised: bool, readable: bool = True) -> list[Stage]:
+        columns, notes = {}, {}
+        for index, (variable, value) in enumerate(zip(self.characteristics, values, strict=True)):
+            outcomes = {bin.id: points_sql(self, bin.points, dialect) for bin in variable.bins}
+            if variable.slope is not None:
+                outcomes[0] += f" + {dialect.double(variable.slope)} * {value}"
+            columns[f"p{index}"] = bin_case(
+                variable.binning, value, outcomes, dialect, typed=True, nested=not readable, commented=readable
+            )
+            notes[f"p{index}"] = variable.name
+        return [Stage("points", columns, notes)]
+
+    def points(self, values: Sequence["pa.Array"]) -> "NDArray[np.float64]":
+        import numpy as np
+
+        found = np.empty((len(values), len(values[0]) if values else 0))
+        for row, variable, (matcher, points), column in zip(
+            found, self.characteristics, self._lookups, values, strict=True
+        ):
+            positions = matcher.positions(column)
+            row[:] = points.take(positions)
+            if variable.slope is not None:
+                row += variable.slope * np.where(positions == 0, column.to_numpy(zero_copy_only=False), 0)
+        return found
+
+    @cached_property
+    def _lookups(self) -> list[tuple["Matcher", "NDArray[np.float64]"]]:
+        import numpy as np
+
+        from scorecard_db.model.matching import Matcher
+
+        return [(Matcher(each.binning), np.array([bin.points for bin in each.bins])) for each in self.characteristics]
+
+
+def input_of(variable: Characteristic) -> Input:
+    rows = {bin.id: bin.rows for bin in variable.bins}
+    total = sum(rows.values()) or 1
+    return Input(
+        variable.name,
+        variable.binning,
+        edges=variable.binning.cuts,
+        missing_share=rows[MISSING] / total,
+        unseen_share=rows.get(OTHER, 0) / total,
+    )

@@ -1,1 +1,0 @@
-"""Validation and monitoring of a fitted card: figures, tables, charts and the report."""

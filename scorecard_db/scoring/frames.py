@@ -1,0 +1,94 @@
+"""`score`: the results as a DataFrame."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from unicodedata import is_normalized
+
+import pandas as pd
+import pyarrow as pa
+
+from scorecard_db.bins import ValueType
+from scorecard_db.data.sources import open_source
+from scorecard_db.errors import ScorecardError
+from scorecard_db.scoring.input_checks import gaps_in_arrays, warn_of
+from scorecard_db.scoring.job import Job
+from scorecard_db.scoring.projection import Projection
+from scorecard_db.spec.reading import ReadOptions
+
+FEW_ROWS = 2_000
+"""Up to here, planning the query would take longer than scoring the rows in Python by the same rules."""
+
+
+def score_frame(projection: Projection, source: Any, con: object, read: ReadOptions | None) -> pd.DataFrame:
+    if isinstance(source, Mapping):
+        source = _applicant(source)
+    if not isinstance(source, pd.DataFrame):
+        return _scored(projection, source, con, read).to_pandas()  # type: ignore[no-any-return]
+    projection = projection.with_kept(list(map(str, source.columns)))
+    # Kept columns that need no search come straight from the frame, with their pandas types.
+    kept_as_they_are = source.columns.is_unique and all(name in source.columns for name in projection.keep)
+    frame = _scored(replace(projection, keep=()) if kept_as_they_are else projection, source, con, read).to_pandas()
+    frame.index = source.index
+    if kept_as_they_are:
+        for position, (name, renamed) in enumerate(zip(projection.keep, projection.kept_names(), strict=True)):
+            frame.insert(position, renamed, source[name].array.copy())
+    return frame  # type: ignore[no-any-return]
+
+
+def _applicant(cells: Mapping[str, Any]) -> pd.DataFrame:
+    if lists := [name for name, cell in cells.items() if not pd.api.types.is_scalar(cell)]:
+        raise ScorecardError(f"a dict is one applicant, but {lists[0]!r} is not one value. Pass rows as a DataFrame.")
+    return pd.DataFrame([cells])
+
+
+def _scored(projection: Projection, source: Any, con: object, read: ReadOptions | None) -> pa.Table:
+    if con is None and not projection.keep and (values := _plain_values(projection, source)) is not None:
+        warn_of(gaps_in_arrays(projection.inputs, values), f"the {type(source).__name__}")
+        results = projection.arrays(values, len(source))
+        return pa.table(results, names=projection.results)
+    with open_source(source, con=con, read=read) as opened:
+        job = Job(projection, opened)
+        job.warn_of_gaps()
+        return pa.concat_tables(job.batches())
+
+
+def _plain_values(projection: Projection, source: Any) -> list[pa.Array] | None:
+    """The values of a few rows in memory, if every column has the card's name and type and so needs no reading."""
+    if not isinstance(source, pd.DataFrame | pa.Table) or len(source) > FEW_ROWS:
+        return None
+    names = source.column_names if isinstance(source, pa.Table) else source.columns.tolist()
+    if len(set(names)) < len(names) or not set(projection.columns) <= set(names):
+        return None
+    values = []
+    for variable, name in zip(projection.inputs, projection.columns, strict=True):
+        try:
+            cells = source[name] if isinstance(source, pa.Table) else pa.array(source[name], from_pandas=True)
+        except (pa.ArrowException, OverflowError, TypeError):
+            return None
+        plain = _plain(
+            cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells, variable.binning.value_type
+        )
+        if plain is None:
+            return None
+        values.append(plain)
+    return values
+
+
+def _plain(cells: pa.Array, value_type: ValueType) -> pa.Array | None:
+    if pa.types.is_dictionary(cells.type) and value_type == "text":
+        cells = cells.dictionary_decode()
+    kind = cells.type
+    if cells.null_count == len(cells):
+        return pa.nulls(len(cells), pa.float64() if value_type in ("number", "date") else pa.string())
+    if value_type == "number" and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+        return cells.cast(pa.float64(), safe=False)
+    if value_type == "boolean" and pa.types.is_boolean(kind):
+        return cells.cast(pa.string())
+    if value_type == "date" and (pa.types.is_date32(kind) or (pa.types.is_timestamp(kind) and not kind.tz)):
+        return cells.cast(pa.date32()).cast(pa.int32()).cast(pa.float64())
+    if value_type == "text" and (pa.types.is_string(kind) or pa.types.is_large_string(kind)):
+        texts = cells.to_pylist()
+        if all(text is None or (text and text == text.strip() and is_normalized("NFC", text)) for text in texts):
+            return cells.cast(pa.string())
+    return None

@@ -1,0 +1,89 @@
+"""A model as DuckDB functions: macros that need no Python, and a vectorised UDF."""
+
+import re
+import uuid
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from scorecard_db.engines import DuckDBEngine
+from scorecard_db.errors import ScorecardError
+from scorecard_db.model.base import Model
+from scorecard_db.scoring.in_python import scores
+from scorecard_db.scoring.layout import Layout
+from scorecard_db.scoring.query import read_values, score_expression, scoring_select
+from scorecard_db.sql import render
+from scorecard_db.sql.rules import is_numeric
+
+_ROW = "scorecard_row"
+
+
+def duckdb_engine(con: object) -> DuckDBEngine:
+    if not isinstance(con, duckdb.DuckDBPyConnection):
+        raise ScorecardError(
+            f"con is a {type(con).__name__}, and these functions need a DuckDB connection. "
+            "For another engine, make a view with to_sql."
+        )
+    return DuckDBEngine(con)
+
+
+def functions_in_the_way(engine: DuckDBEngine, name: str) -> list[str]:
+    """The user's own macros that registering under this name would replace. DuckDB's own are never hidden."""
+    if not re.fullmatch(r"[^\W\d]\w*", name):
+        raise ScorecardError(f"{name!r} cannot name a SQL function. Use letters, digits and underscores.")
+    names = [name.lower(), f"{name.lower()}_table"]
+    found = engine.fetch(render("deploy/functions_named.sql", engine.dialect, names=names)).to_pylist()
+    if built_in := [function["function_name"] for function in found if function["internal"]]:
+        raise ScorecardError(f"DuckDB has its own function {built_in[0]!r}. Choose another name than {name!r}.")
+    return [function["function_name"] for function in found]
+
+
+def register_macros(layout: Layout, con: object, name: str) -> None:
+    engine = duckdb_engine(con)
+    functions_in_the_way(engine, name)
+    model, dialect = layout.model, engine.dialect
+    columns = [dialect.identifier(column) for column in layout.columns]
+    select = scoring_select(
+        model,
+        dialect,
+        "query_table(scorecard_source)",
+        [f"t.{column}" for column in columns],
+        kept={_ROW: "struct_pack(*COLUMNS(t.*))"},
+        names=[dialect.identifier(result) for result in layout.results],
+        points=layout.points,
+        reasons=layout.reasons,
+    )
+    score = score_expression(model, dialect, [f"({_ROW}).{column}" for column in columns])
+    with engine.snapshot():
+        engine.execute(render("deploy/macros.sql", dialect, name=name, score=score, select=select))
+
+
+def register_udf(model: Model, con: object, name: str) -> None:
+    engine = duckdb_engine(con)
+    functions_in_the_way(engine, name)
+    if not model.inputs:
+        raise ScorecardError("this card has no variables to pass to a UDF. Every row scores its base points.")
+
+    def score(rows: pa.ChunkedArray) -> pa.Array:
+        return scores(model, rows.combine_chunks().flatten())
+
+    types = ["DOUBLE" if is_numeric(variable.binning) else "VARCHAR" for variable in model.inputs]
+    row_type = f"STRUCT({', '.join(f'f{index} {each}' for index, each in enumerate(types))})"
+    function = python_function(engine, score, [row_type], "INTEGER" if model.whole_points else "DOUBLE", type="arrow")
+    # A macro in front reads the arguments by the view's rules, whatever their SQL types.
+    parameters = [f"argument_{position + 1}" for position in range(len(types))]
+    values = read_values(model.inputs, parameters, engine.dialect)
+    context = {"name": name, "function": function, "parameters": parameters, "values": values}
+    engine.execute(render("deploy/udf.sql", engine.dialect, **context))
+
+
+def python_function(
+    engine: DuckDBEngine, function: Callable[..., Any], types: Sequence[str], returns: str, **options: Any
+) -> str:
+    """Make a UDF that sees NULLs. Its name is new, since DuckDB's UDFs are shared by all connections to a database."""
+    name = f"scorecard_python_{uuid.uuid4().hex[:12]}"
+    options["null_handling"] = "special"
+    engine.connection.create_function(name, function, [*map(duckdb.dtype, types)], duckdb.dtype(returns), **options)
+    return name

@@ -1,0 +1,81 @@
+"""Scoring an open source, whatever becomes of the results."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import pyarrow as pa
+
+from scorecard_db.data.sources import Source
+from scorecard_db.progress import announce
+from scorecard_db.scoring.input_checks import gaps_in_table, warn_of
+from scorecard_db.scoring.projection import Projection
+from scorecard_db.scoring.query import read_values
+from scorecard_db.sql import TooLargeForSql, render
+from scorecard_db.sql.rules import is_numeric
+
+_ROWS_A_BATCH = 122_880
+
+
+class Job:
+    """`typed` reads a file's kept columns as numbers, where no digit is lost."""
+
+    def __init__(self, projection: Projection, source: Source, *, typed: bool = True) -> None:
+        self.projection = projection = projection.with_kept([column.name for column in source.columns])
+        self.engine = source.engine
+        bins = [variable.binning for variable in projection.inputs]
+        self._source = source.conform(dict(zip(projection.columns, bins, strict=True)))
+        self._values = read_values(
+            projection.inputs, list(map(self._source.ref, projection.columns)), self.engine.dialect
+        )
+        self._kept = [self._source.ref(name) for name in projection.keep]
+        if typed and source.in_file:
+            self._type_kept_text()
+
+    def warn_of_gaps(self) -> None:
+        announce("checking the variables", 0.2)
+        gaps = gaps_in_table(self.engine, self._source.relation, self.projection.inputs, self._values)
+        warn_of(gaps, self._source.description)
+
+    def select(self) -> str:
+        return self.projection.select(self.engine.dialect, self._source.relation, self._kept)
+
+    def batches(self) -> Iterator[pa.Table]:
+        """At least one, so that even no rows have their columns."""
+        announce("scoring", 0.4)
+        sql, finish = self._plan()
+        batch = None
+        for batch in self.engine.batches(sql, _ROWS_A_BATCH):
+            yield finish(pa.table(batch))
+        if batch is None:
+            yield finish(self.engine.fetch(sql))
+
+    def _plan(self) -> tuple[str, Callable[[pa.Table], pa.Table]]:
+        if not self.projection.slow_to_plan:
+            with suppress(TooLargeForSql):
+                return self.select(), self._named
+        context = {"relation": self._source.relation, "columns": self._kept + self._values}
+        return render("score/values.sql", self.engine.dialect, **context), self._scored_in_python
+
+    def _named(self, scored: pa.Table) -> pa.Table:
+        """An engine that takes a column's type from its values has none for a reason that no row has."""
+        first_text = scored.num_columns - self.projection.text_results
+        columns = [*scored.columns[:first_text], *(each.cast(pa.string()) for each in scored.columns[first_text:])]
+        return pa.table(columns, names=[*self.projection.kept_names(), *self.projection.results])
+
+    def _scored_in_python(self, read: pa.Table) -> pa.Table:
+        projection, kept = self.projection, len(self._kept)
+        values = [
+            column.cast(pa.float64() if is_numeric(variable.binning) else pa.string()).combine_chunks()
+            for variable, column in zip(projection.inputs, read.columns[kept:], strict=True)
+        ]
+        results = projection.arrays(values, read.num_rows)
+        return pa.table([*read.columns[:kept], *results], names=[*projection.kept_names(), *projection.results])
+
+    def _type_kept_text(self) -> None:
+        source = self._source
+        variables = set(map(source.ref, self.projection.columns))
+        text = list({source.ref(name) for name in self.projection.keep if source.find(name).kind == "text"} - variables)
+        if text:
+            sql = render("score/kept_types.sql", self.engine.dialect, relation=source.relation, columns=text)
+            types = dict(zip(text, (column[0].as_py() for column in self.engine.fetch(sql).columns), strict=True))
+            self._kept = [f"CAST({kept} AS {types[kept]})" if types.get(kept) else kept for kept in self._kept]

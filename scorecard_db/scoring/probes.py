@@ -1,0 +1,86 @@
+"""Rows on and beside every cut, and in every category, with the results that they must get."""
+
+import math
+import sys
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+import pyarrow as pa
+
+from scorecard_db.bins import Value
+from scorecard_db.model.base import Input
+from scorecard_db.scoring.layout import Layout
+from scorecard_db.sql import Dialect
+from scorecard_db.sql.rules import is_numeric, listed_values
+
+_UNSEEN = "never seen"
+_BESIDE_ZERO = 1e-30  # The doubles next to zero are subnormal, which not every engine takes.
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One row. It tries a value of every variable at once."""
+
+    number: int
+    cells: tuple[Value | None, ...]
+    expected: tuple[Value | None, ...]
+    """In the order of the layout's results."""
+
+    def spelled(self, position: int, variable: Input) -> str:
+        cell = self.cells[position]
+        return "NULL" if cell is None else repr(cell) if isinstance(cell, str) else variable.binning.spell(cell)
+
+
+def probes_for(layout: Layout, dialect: Dialect) -> list[Probe]:
+    inputs = layout.model.inputs
+    tried = [_cells(variable, dialect) for variable in inputs]
+    rows = max(map(len, tried), default=1)
+    # Each list starts at another place, so that the rows differ in their reasons.
+    columns = [list(islice(cycle(cells), start, start + rows)) for start, cells in enumerate(tried)]
+    values = [_values(variable, column) for variable, column in zip(inputs, columns, strict=True)]
+    results = layout.arrays(values, rows)
+    expected = zip(*(result.to_pylist() for result in results), strict=True)
+    return [Probe(row + 1, tuple(column[row] for column in columns), each) for row, each in enumerate(expected)]
+
+
+def cell_sql(variable: Input, cell: Value | None, dialect: Dialect) -> str:
+    kind = variable.binning.value_type
+    if kind == "boolean" and not dialect.spells_booleans:
+        return "CAST(NULL AS BOOLEAN)" if cell is None else str(cell).upper()
+    if cell is None:
+        # Some engines take a bare NULL for text.
+        if kind == "date":
+            return f"NULLIF({cell_sql(variable, 0.0, dialect)}, {cell_sql(variable, 0.0, dialect)})"
+        return f"CAST(NULL AS {dialect.double_type if kind == 'number' else dialect.text_type})"
+    if isinstance(cell, str):
+        return dialect.text(cell)
+    return dialect.date_form.format(variable.binning.spell(cell)) if kind == "date" else dialect.double(cell)
+
+
+def _cells(variable: Input, dialect: Dialect) -> list[Value | None]:
+    bins = variable.binning
+    listed = listed_values(bins)
+    if bins.value_type == "boolean":
+        return [None, "true", "false", *([_UNSEEN] if dialect.spells_booleans else [])]
+    if bins.value_type == "text":
+        # What a collation might take for the same category.
+        lookalikes = [variant for each in map(str, listed[:3]) for variant in (each.swapcase(), f"{each} ")]
+        return list(dict.fromkeys([None, "", _UNSEEN, *listed, *lookalikes]))
+    marks = [*variable.edges, *map(float, listed)] or [0.0, 1.0]
+    if bins.value_type == "date":
+        return list(dict.fromkeys([None, *(math.floor(mark) + step for mark in marks for step in (-1.0, 0.0, 1.0))]))
+    beside = [neighbour for mark in marks for neighbour in _on_and_beside(mark)]
+    return list(dict.fromkeys([None, *beside, *((math.nan, math.inf, -math.inf) if dialect.nan_form else ())]))
+
+
+def _on_and_beside(number: float) -> list[float]:
+    if abs(number) <= sys.float_info.min:
+        return [-_BESIDE_ZERO, 0.0, _BESIDE_ZERO]
+    around = [math.nextafter(number, -math.inf), number, math.nextafter(number, math.inf)]
+    return [each for each in around if math.isfinite(each)]
+
+
+def _values(variable: Input, cells: list[Value | None]) -> pa.Array:
+    if is_numeric(variable.binning):
+        return pa.array(cells, pa.float64())
+    return pa.array([cell or None for cell in cells], pa.string())

@@ -1,0 +1,157 @@
+"""The scoring query: read the values, look up the points, add them, rank the reasons."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from scorecard_db.model.base import MAX_LOG_ODDS, Input, Model, Stage, points_sql, sum_sql
+from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, ranking_of
+from scorecard_db.sql import Dialect, bin_case, macro, render
+from scorecard_db.sql.values import read_value
+
+
+def read_values(inputs: Sequence[Input], columns: Sequence[str], dialect: Dialect) -> list[str]:
+    """From SQL for each input's column, SQL for its value."""
+    return [
+        read_value(column, variable.binning.value_type, dialect, variable.binning.stored_as_text)
+        for variable, column in zip(inputs, columns, strict=True)
+    ]
+
+
+def scoring_select(
+    model: Model,
+    dialect: Dialect,
+    relation: str,
+    columns: Sequence[str],
+    *,
+    kept: Mapping[str, str],
+    names: Sequence[str],
+    points: bool,
+    reasons: int,
+    outer: str = "",
+) -> str:
+    """`columns` and the values of `kept` are SQL over `t`. `names` are the results' names, in SQL like kept's keys.
+
+    `outer` is a SELECT over the results, as `card_scored`. Not every engine takes a WITH inside a subquery.
+    """
+    stages = _stages(model, dialect, columns, points=points, reasons=reasons)
+    results = ["s.score", _expected(model, dialect)]
+    results += [f"s.p{index}" for index in range(len(model.characteristics)) if points]
+    results += _wordings(ranking_of(model), dialect, reasons)
+    return staged_select(
+        dialect, relation, kept, stages, dict(zip(names, results, strict=True)), _notes(model, reasons), outer
+    )
+
+
+def scored_rows(
+    model: Model,
+    dialect: Dialect,
+    relation: str,
+    carry: Mapping[str, str] | None = None,
+    *,
+    points: bool = False,
+    bins: bool = False,
+) -> str:
+    """A SELECT to aggregate over, in brackets, on a relation whose columns have the model's names.
+
+    Its columns are those of `carry` (SQL over `t`, by plain alias), `score`, `probability` (the prediction, under the
+    linear loss), and if asked each input's points p0, p1, ... and bin ids b0, b1, ...
+    """
+    columns = [f"t.{dialect.identifier(variable.name)}" for variable in model.inputs]
+    kept = dict(carry or {})
+    if bins:
+        for index, (variable, column) in enumerate(zip(model.inputs, columns, strict=True)):
+            ids = {bin_id: dialect.integer(bin_id) for bin_id in variable.binning.ids}
+            kept[f"b{index}"] = bin_case(variable.binning, column, ids, dialect)
+    names = ["score", "probability", *(f"p{index}" for index in range(len(model.characteristics)) if points)]
+    return (
+        f"(\n{scoring_select(model, dialect, relation, columns, kept=kept, names=names, points=points, reasons=0)}\n)"
+    )
+
+
+def score_expression(model: Model, dialect: Dialect, columns: Sequence[str]) -> str:
+    """The score as one expression over SQL for each input's column."""
+    first, *later = model.stages(read_values(model.inputs, columns, dialect), dialect, itemised=False, readable=False)
+    if not later:
+        return sum_sql([points_sql(model, model.base_points, dialect), *first.columns.values()])
+    stages = _stages(model, dialect, columns, points=False, reasons=0)
+    return f"(\n{staged_select(dialect, None, {}, stages, {'score': 's.score'}, [])}\n)"
+
+
+def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: bool, reasons: int) -> list[Stage]:
+    """The first reads the columns. The last has `score`, and if asked p0, p1, ... and place1, place2, ..."""
+    values = {f"f{index}": value for index, value in enumerate(read_values(model.inputs, columns, dialect))}
+    # A lateral subquery's fences cost a filter nothing, so there each value and the score are computed only once.
+    inputs = Stage("values", values, fenced=dialect.lateral)
+    *earlier, last = model.stages([f"s.{alias}" for alias in values], dialect, itemised=points or reasons > 0)
+    addends = [f"s.{alias}" for alias in last.columns]
+    total = {"score": sum_sql([points_sql(model, model.base_points, dialect), *addends])}
+    total |= {alias: f"s.{alias}" for alias in last.columns if points}
+    stages = [inputs, *earlier, replace(last, fenced=last.fenced or (dialect.lateral and (points or reasons > 0)))]
+    ranking = ranking_of(model)
+    if not reasons or not ranking.reasons:
+        return [*stages, Stage("score", total, fenced=dialect.lateral)]
+
+    ranks, notes = {}, {}
+    for index, reason in enumerate(ranking.reasons):
+        its_points = sum_sql([addends[position] for position in reason.characteristics])
+        ranks[f"r{index}"] = _expression("rank", dialect)(its_points, ranking, reason, MAX_STEPS)
+        notes[f"r{index}"] = f"baseline {reason.baseline:.10g} for {reason.wording}"
+    stages.append(Stage("score", total | ranks, notes, fenced=True))
+    candidates = [f"s.{alias}" for alias in ranks]
+    turns = range(1, min(reasons, len(ranks)) + 1)
+    for turn in turns:
+        best = {f"best{turn}": dialect.greatest(candidates)}
+        stages.append(Stage(f"rank_{turn}", best, fenced=True, passes_on=True))
+        candidates = [_expression("below", dialect)(f"s.{alias}", f"s.best{turn}") for alias in ranks]
+    places = {f"place{turn}": _expression("place", dialect)(f"s.best{turn}", ranking) for turn in turns}
+    return [*stages, Stage("reasons", places, passes_on=True)]
+
+
+def _expected(model: Model, dialect: Dialect) -> str:
+    return _expression("probability", dialect)("s.score", model.scale, MAX_LOG_ODDS) if model.scale else "s.score"
+
+
+def _wordings(ranking: Ranking, dialect: Dialect, reasons: int) -> list[str]:
+    wording = partial(_expression("wording", dialect), ranking=ranking)
+    return [
+        wording(f"s.place{turn}") if turn <= len(ranking.reasons) else dialect.to_text("NULL")
+        for turn in range(1, reasons + 1)
+    ]
+
+
+def _notes(model: Model, reasons: int) -> list[str]:
+    notes = [
+        f"The score is {model.base_points:.10g} base points plus the points of {len(model.characteristics)} variables."
+    ]
+    if scale := model.scale:
+        odds = "good to bad" if model.higher_is_safer else "bad to good"
+        notes.append(f"{scale.points:g} points are odds of {scale.odds:g}, {odds}, which double every {scale.pdo:g}.")
+    if reasons:
+        worse = "below" if model.higher_is_safer else "above"
+        notes.append(f"Reasons are where the points are furthest {worse} their baseline. Each has a rank, r0, r1, ...:")
+        notes.append("shortfall x number of reasons + a place that settles ties. It is negative without a shortfall.")
+    return notes
+
+
+def staged_select(
+    dialect: Dialect,
+    relation: str | None,
+    kept: Mapping[str, str],
+    stages: Sequence[Stage],
+    results: Mapping[str, str],
+    notes: Sequence[str],
+    outer: str = "",
+) -> str:
+    context = {"relation": relation, "kept": kept, "stages": stages, "results": results, "notes": notes}
+    select = render("score/select.sql", dialect, lateral=dialect.lateral and relation, outer=outer, **context)
+    width = widest = 0
+    for stage in stages:
+        width = len(stage.columns) + (width if stage.passes_on else 0)
+        widest = max(widest, width)
+    dialect.check_size(select, len(kept) + max(widest, len(results)))
+    return select
+
+
+def _expression(name: str, dialect: Dialect) -> Callable[..., str]:
+    return macro("score/expressions.sql", name, dialect)

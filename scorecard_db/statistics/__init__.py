@@ -1,1 +1,0 @@
-"""One function a SQL template: render, run, return typed arrays."""

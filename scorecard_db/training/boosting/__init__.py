@@ -1,0 +1,1 @@
+"""Training boosted trees on a table, and making an interval card from them."""

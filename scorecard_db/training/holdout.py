@@ -1,0 +1,48 @@
+"""A fit on part of the rows, measured on the rest."""
+
+import math
+from dataclasses import replace
+
+from scorecard_db.binning.candidates import with_pinned_weight
+from scorecard_db.data.groups import Groups
+from scorecard_db.data.sources import Source
+from scorecard_db.data.split import TRAINING, dividing_columns, pinned_split, split
+from scorecard_db.data.target import outcome_sql, resolve_target
+from scorecard_db.model.card import CardRecord, Performance
+from scorecard_db.progress import announce
+from scorecard_db.roles import Roles
+from scorecard_db.spec import Spec
+from scorecard_db.training import train
+from scorecard_db.validation.scored_rows import levels_of, opened
+
+
+def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
+    """`train`, but that no held-out row touches the bins, the selection or the points."""
+    roles = with_pinned_weight(roles, spec, source)
+    if spec.holdout is None:
+        return train(source, roles, spec)
+    with source.engine.snapshot():
+        announce("holding rows out", 0)
+        labels = resolve_target(source, roles, spec.model.loss).target
+        samples, dividing = split(source, spec.holdout, labels), dividing_columns(source, roles, spec)
+        model = train(samples.pop(TRAINING), replace(roles, exclude=(*roles.exclude, *dividing)), spec)
+        # A label that occurs only in held-out rows is a label all the same.
+        model = model.model_copy(update={"target": labels})
+        announce("measuring the held-out rows", 0.95)
+        measured = [_performance(model, name, rows) for name, rows in samples.items()]
+
+    dropped = model.dropped | dict.fromkeys(dividing, "it divides the rows into samples")
+    pinned = model.spec.model_copy(update={"holdout": pinned_split(source, spec.holdout)})
+    return model.model_copy(update={"performance": (*model.performance, *measured), "dropped": dropped, "spec": pinned})
+
+
+def _performance(model: CardRecord, sample: str, source: Source) -> Performance:
+    with opened(source, None, model) as rows:
+        levels = levels_of(model, rows, outcome_sql(rows, model.target), Groups())
+        totals = levels.sums()
+        figures = levels.figures(totals).get(0, {})
+    # A sample of one class has no Gini, and a card file holds no NaN.
+    kept = {
+        name: value for name, value in figures.items() if math.isfinite(value) and not name.endswith(("_low", "_high"))
+    }
+    return Performance(sample=sample, rows=int(totals[0].n[0]), figures=kept)

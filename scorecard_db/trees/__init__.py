@@ -1,0 +1,1 @@
+"""Boosted trees: importing and training them, their TreeSHAP points and their SQL."""

@@ -1,0 +1,2 @@
+{# No inputs and no result. #}
+SET enable_progress_bar = false

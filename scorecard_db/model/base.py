@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
 from scorecard_db.batches import batched
 from scorecard_db.bins import Bins
+from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.spec import Scale
 from scorecard_db.sql import Dialect
 
@@ -18,8 +20,6 @@ if TYPE_CHECKING:
     from scorecard_db.model.card import CardRecord
     from scorecard_db.model.trees import TreesRecord
 
-MAX_LOG_ODDS = 700
-"""Past it, EXP overflows, which several engines treat as an error."""
 _FLAT_SUM_TERMS = 40
 
 _Addend = TypeVar("_Addend")
@@ -44,6 +44,8 @@ class Output(NamedTuple):
 
     name: str
     type: Literal["integer", "double", "text"]
+    characteristic: int | None = None
+    """The position of the characteristic whose points it holds, if it does."""
 
 
 class Contributor(Protocol):
@@ -114,13 +116,38 @@ class Model(ABC):
     def higher_is_safer(self) -> bool:
         return self.scale is not None and self.scale.higher == "safer"
 
+    @cached_property
+    def curve(self) -> ProbabilityCurve | None:
+        """The probability of bad at each score, after any calibration. None where the score is the prediction."""
+        return self.scale and ProbabilityCurve.of(self.scale, self.record.calibration)
+
+    @cached_property
+    def grade_bounds(self) -> dict[str, float]:
+        """Each grade's riskiest score, inclusive, from the safest grade on. It is empty for a model without grades.
+
+        A row has the first grade whose bound its score meets. Grades go by the score and not by the probability, so
+        that the last bit of an engine's EXP moves no row. The last bound is infinite.
+        """
+        if self.curve is None or self.record.master_scale is None:
+            return {}
+        grades = self.record.master_scale.grades
+        return {grade.name: self.curve.worst_score(grade.upper, whole=self.whole_points) for grade in grades}
+
+    def grade_positions(self, scores: "NDArray[np.float64]") -> "NDArray[np.intp]":
+        """Each score's grade, as a position in `grade_bounds`."""
+        import numpy as np
+
+        riskier = -1 if self.higher_is_safer else 1
+        return np.searchsorted(riskier * np.array(list(self.grade_bounds.values())), riskier * scores)
+
     def outputs(self, *, points: bool = False, reasons: int = 0) -> list[Output]:
         """The columns of the scores, in order."""
         points_type: Literal["integer", "double"] = "integer" if self.whole_points else "double"
         return [
             Output("score", points_type),
             Output("probability" if self.scale else "prediction", "double"),
-            *(Output(f"points_{each.name}", points_type) for each in self.characteristics if points),
+            *([Output("grade", "text")] if self.grade_bounds else []),
+            *(Output(f"points_{each.name}", points_type, at) for at, each in enumerate(self.characteristics) if points),
             *(Output(f"reason_{place + 1}", "text") for place in range(reasons)),
         ]
 

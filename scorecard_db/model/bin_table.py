@@ -16,6 +16,7 @@ from scorecard_db.model.card import CardRecord, Characteristic, Target
 from scorecard_db.model.tables import bin_rows
 from scorecard_db.records import Record
 from scorecard_db.spec import Spec
+from scorecard_db.spec.migration import with_migrated_spec
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ FORMAT = "scorecard_db bins"
 
 class BinsRecord(Record):
     format: Literal["scorecard_db bins"] = "scorecard_db bins"
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     target: Target | None
     variables: tuple[Characteristic, ...] = Field(max_length=MAX_VARIABLES)
     dropped: dict[str, str]
@@ -75,6 +76,8 @@ def load_bins(path: PathLike) -> BinsRecord:
     text, what = read_text(path, "bins file", MAX_CARD_BYTES), f"the file {os.fspath(path)!r}"
     document = parse_json(text, what)
     if isinstance(document, dict) and document.get("format") == FORMAT:
+        if document.get("version") == 1:
+            document = with_migrated_spec(document) | {"version": 2}
         return validated(BinsRecord, document, what)
     model = file.loads(text, what)
     if not isinstance(model, CardRecord):

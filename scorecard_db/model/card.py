@@ -6,6 +6,7 @@ from pydantic import Field, SerializerFunctionWrapHandler, field_serializer, mod
 
 from scorecard_db.bins import Bins
 from scorecard_db.limits import MAX_VARIABLES
+from scorecard_db.model.calibration import FittedRecord
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale, Spec
 from scorecard_db.spec.options import Encoding, Loss, Shape
@@ -40,6 +41,7 @@ class Bin(Record):
 
 class Characteristic(Record):
     name: str
+    description: str | None = None
     binning: Bins
     bins: tuple[Bin, ...]
     """In the order of `binning.ids`."""
@@ -113,7 +115,7 @@ class Population(Record):
     """The weighted count of each band."""
 
 
-class CardRecord(Record):
+class CardRecord(FittedRecord):
     kind: Literal["card"] = "card"
     target: Target
     loss: Loss

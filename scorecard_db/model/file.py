@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
@@ -9,14 +10,16 @@ from typing import Any
 
 from scorecard_db.bins import EPOCH
 from scorecard_db.documents import parse_json, validated
-from scorecard_db.errors import ScorecardError
+from scorecard_db.errors import ScorecardError, ScorecardWarning
 from scorecard_db.files import PathLike, read_text, write_text
 from scorecard_db.limits import MAX_CARD_BYTES
+from scorecard_db.model import hand_edits
 from scorecard_db.model.card import CardRecord
 from scorecard_db.model.trees import TreesRecord
+from scorecard_db.spec.migration import with_migrated_spec
 
 FORMAT = "scorecard_db"
-VERSION = 1
+VERSION = 2
 """Raised when an older release would misread a new file. tests/cards/ keeps a file of each version."""
 
 SavedModel = CardRecord | TreesRecord
@@ -27,8 +30,9 @@ _REMEDY = "Restore it from a copy, or fit the card again."
 
 
 def dumps(model: SavedModel) -> str:
-    document = {"format": FORMAT, "version": VERSION} | model.model_dump(mode="json", by_alias=True)
-    return _laid_out(document, "") + "\n"
+    document = {"kind": model.kind} | model.model_dump(mode="json", by_alias=True)
+    header = {"format": FORMAT, "version": VERSION, "checksum": hand_edits.checksum(document)}
+    return _laid_out(header | document, "") + "\n"
 
 
 def loads(text: str, what: str = "the card") -> SavedModel:
@@ -42,21 +46,29 @@ def loads(text: str, what: str = "the card") -> SavedModel:
             f'{what} is not a card: it lacks "format": "{FORMAT}". Name a file that fit or save wrote.'
         )
     version, kind = document.pop("version", None), document.get("kind")
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         newer = isinstance(version, int) and version > VERSION
         raise ScorecardError(
-            f"{what} has format version {version!r:.20}, and this release reads version {VERSION}. "
+            f"{what} has format version {version!r:.20}, and this release reads up to version {VERSION}. "
             + ("Upgrade scorecard_db." if newer else _REMEDY)
         )
     if not isinstance(kind, str) or kind not in _KINDS:
         raise ScorecardError(f"{what} is of the unknown kind {kind!r:.40}. {_REMEDY}")
+    checksum = document.pop("checksum", None)
     try:
-        model = validated(_KINDS[kind], document, what)
+        model = validated(_KINDS[kind], with_migrated_spec(document) if version == 1 else document, what)
         if isinstance(model, CardRecord) and (fault := next(_faults(model), None)):
             raise ScorecardError(f"in {what}, {fault}.")
-        return model
     except ScorecardError as error:
         raise ScorecardError(f"{error} The file is damaged. {_REMEDY}") from error
+    if version == 1:
+        edited = isinstance(model, CardRecord) and hand_edits.contradicts_itself(model)
+    else:
+        edited = checksum != hand_edits.checksum(document)
+    if not edited:
+        return model
+    warnings.warn(f"{what}: {hand_edits.EDITED}", ScorecardWarning, stacklevel=2)
+    return hand_edits.without_figures(model)
 
 
 def save(model: SavedModel, path: PathLike) -> None:

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from scorecard_db.bins import Spellings, Value, ValueType, check_spellings
 from scorecard_db.limits import MAX_CATEGORIES, MAX_THRESHOLDS, MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREES, MAX_VARIABLES
+from scorecard_db.model.calibration import FittedRecord
 from scorecard_db.model.card import Performance, Target
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale
@@ -98,7 +99,7 @@ class Tree(Record):
             raise ValueError("a tree ends before each split has two children")
 
 
-class TreesRecord(Record):
+class TreesRecord(FittedRecord):
     kind: Literal["boosted"] = "boosted"
     features: tuple[Feature, ...] = Field(min_length=1, max_length=MAX_VARIABLES)
     trees: tuple[Tree, ...] = Field(max_length=MAX_TREES)

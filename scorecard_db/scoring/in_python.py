@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from scorecard_db.model.base import MAX_LOG_ODDS, Model, add_up
+from scorecard_db.model.base import Model, add_up
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.scoring.reasons import MAX_STEPS, ranking_of
 
@@ -18,12 +18,11 @@ def score_arrays(
     """In the order of `Model.outputs`. Values are doubles or strings, as `read_value` gives them."""
     itemised = model.points(values)
     score = _sum([np.full(rows, model.base_points), *itemised])
-    expected = score
-    if scale := model.scale:
-        expected = 1 / (1 + np.exp(((scale.offset - score) / scale.factor).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)))
-    kind = np.int32 if model.whole_points else np.float64
-    columns = [score.astype(kind), expected, *(itemised.astype(kind) if points else ())]
-    return [*map(pa.array, columns), *(_reasons(model, itemised, rows, reasons) if reasons else ())]
+    columns = [pa.array(score.astype(_kind(model))), pa.array(model.curve.at(score) if model.curve else score)]
+    if model.grade_bounds:
+        columns.append(pa.array(list(model.grade_bounds), pa.string()).take(model.grade_positions(score)))
+    columns += map(pa.array, itemised.astype(_kind(model)) if points else ())
+    return [*columns, *(_reasons(model, itemised, rows, reasons) if reasons else ())]
 
 
 def scores(model: Model, values: Sequence[pa.Array]) -> pa.Array:

@@ -58,9 +58,9 @@ class Job:
 
     def _named(self, scored: pa.Table) -> pa.Table:
         """An engine that takes a column's type from its values has none for a reason that no row has."""
-        first_text = scored.num_columns - self.projection.text_results
-        columns = [*scored.columns[:first_text], *(each.cast(pa.string()) for each in scored.columns[first_text:])]
-        return pa.table(columns, names=[*self.projection.kept_names(), *self.projection.results])
+        names, text = [*self.projection.kept_names(), *self.projection.results], self.projection.text_results
+        named = zip(names, scored.columns, strict=True)
+        return pa.table([column.cast(pa.string()) if name in text else column for name, column in named], names=names)
 
     def _scored_in_python(self, read: pa.Table) -> pa.Table:
         projection, kept = self.projection, len(self._kept)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.base import Model
+from scorecard_db.model.base import Model, Output
 from scorecard_db.roles import Names, names_in
 from scorecard_db.scoring.projection import Projection
 from scorecard_db.scoring.query import scoring_select
@@ -55,8 +55,13 @@ class Layout(Projection):
         return self.model.slow_to_plan(self.points or self.reasons > 0)
 
     @property
-    def text_results(self) -> int:
-        return self.reasons
+    def outputs(self) -> list[Output]:
+        """What each of `results` holds, under the model's own names."""
+        return self.model.outputs(points=self.points, reasons=self.reasons)
+
+    @property
+    def text_results(self) -> list[str]:
+        return [name for name, output in zip(self.results, self.outputs, strict=True) if output.type == "text"]
 
     def arrays(self, values: Sequence["pa.Array"], rows: int) -> list["pa.Array"]:
         from scorecard_db.scoring.in_python import score_arrays

@@ -49,9 +49,9 @@ class Projection(ABC):
         return False
 
     @property
-    def text_results(self) -> int:
-        """How many of the last results are text."""
-        return 0
+    def text_results(self) -> list[str]:
+        """The results that are text."""
+        return []
 
     @abstractmethod
     def arrays(self, values: Sequence["pa.Array"], rows: int) -> list["pa.Array"]:

@@ -1,10 +1,12 @@
 """The scoring query: read the values, look up the points, add them, rank the reasons."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from scorecard_db.model.base import MAX_LOG_ODDS, Input, Model, Stage, points_sql, sum_sql
+from scorecard_db.model.base import Input, Model, Stage, points_sql, sum_sql
+from scorecard_db.model.calibration import MAX_LOG_ODDS
 from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, ranking_of
 from scorecard_db.sql import Dialect, bin_case, macro, render
 from scorecard_db.sql.values import read_value
@@ -35,7 +37,8 @@ def scoring_select(
     `outer` is a SELECT over the results, as `card_scored`. Not every engine takes a WITH inside a subquery.
     """
     stages = _stages(model, dialect, columns, points=points, reasons=reasons)
-    results = ["s.score", _expected(model, dialect)]
+    results = ["s.score", probability_sql(model, "s.score", dialect)]
+    results += [grade_sql(model, "s.score", dialect)] if model.grade_bounds else []
     results += [f"s.p{index}" for index in range(len(model.characteristics)) if points]
     results += _wordings(ranking_of(model), dialect, reasons)
     return staged_select(
@@ -55,7 +58,7 @@ def scored_rows(
     """A SELECT to aggregate over, in brackets, on a relation whose columns have the model's names.
 
     Its columns are those of `carry` (SQL over `t`, by plain alias), `score`, `probability` (the prediction, under the
-    linear loss), and if asked each input's points p0, p1, ... and bin ids b0, b1, ...
+    linear loss), any `grade`, and if asked each input's points p0, p1, ... and bin ids b0, b1, ...
     """
     columns = [f"t.{dialect.identifier(variable.name)}" for variable in model.inputs]
     kept = dict(carry or {})
@@ -63,7 +66,12 @@ def scored_rows(
         for index, (variable, column) in enumerate(zip(model.inputs, columns, strict=True)):
             ids = {bin_id: dialect.integer(bin_id) for bin_id in variable.binning.ids}
             kept[f"b{index}"] = bin_case(variable.binning, column, ids, dialect)
-    names = ["score", "probability", *(f"p{index}" for index in range(len(model.characteristics)) if points)]
+    names = [
+        "score",
+        "probability",
+        *(["grade"] if model.grade_bounds else []),
+        *(f"p{index}" for index in range(len(model.characteristics)) if points),
+    ]
     return (
         f"(\n{scoring_select(model, dialect, relation, columns, kept=kept, names=names, points=points, reasons=0)}\n)"
     )
@@ -108,8 +116,20 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
     return [*stages, Stage("reasons", places, passes_on=True)]
 
 
-def _expected(model: Model, dialect: Dialect) -> str:
-    return _expression("probability", dialect)("s.score", model.scale, MAX_LOG_ODDS) if model.scale else "s.score"
+def probability_sql(model: Model, score: str, dialect: Dialect) -> str:
+    """The calibrated probability of bad, from SQL for the score. Under the linear loss, the score itself."""
+    if (curve := model.curve) is None:
+        return score
+    probability = _expression("probability", dialect)(score, curve, MAX_LOG_ODDS)
+    return _expression("floored", dialect)(probability, score, curve) if curve.floor else probability
+
+
+def grade_sql(model: Model, score: str, dialect: Dialect, *, by_position: bool = False) -> str:
+    """The name of a score's grade, or its position in `model.grade_bounds`."""
+    labels = [dialect.integer(at) if by_position else dialect.text(name) for at, name in enumerate(model.grade_bounds)]
+    *safer, (last, _) = zip(labels, model.grade_bounds.values(), strict=True)
+    bounded = [(label, points_sql(model, bound, dialect)) for label, bound in safer if math.isfinite(bound)]
+    return _expression("grade", dialect)(score, ">=" if model.higher_is_safer else "<=", bounded, last)
 
 
 def _wordings(ranking: Ranking, dialect: Dialect, reasons: int) -> list[str]:
@@ -127,6 +147,8 @@ def _notes(model: Model, reasons: int) -> list[str]:
     if scale := model.scale:
         odds = "good to bad" if model.higher_is_safer else "bad to good"
         notes.append(f"{scale.points:g} points are odds of {scale.odds:g}, {odds}, which double every {scale.pdo:g}.")
+    if calibration := model.record.calibration:
+        notes.append(f"The probability is calibrated: log-odds x {calibration.slope:.6g} {calibration.shift:+.6g}.")
     if reasons:
         worse = "below" if model.higher_is_safer else "above"
         notes.append(f"Reasons are where the points are furthest {worse} their baseline. Each has a rank, r0, r1, ...:")

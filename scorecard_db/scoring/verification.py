@@ -113,7 +113,9 @@ def _compared(layout: Layout, probes: Sequence[Probe], found: Mapping[Any, Mappi
     # A value that some other probe scores rightly is not at fault, so it is not shown.
     failed, everything = {probe.number for probe, _, _ in wrong}, range(len(inputs))
     cleared = {cell for probe in probes if probe.number not in failed for cell in enumerate(probe.cells)}
-    variable_of = {position + 2: [position] for position in everything if layout.points}
+    variable_of = {
+        at: [each.characteristic] for at, each in enumerate(layout.outputs) if each.characteristic is not None
+    }
     differences = []
     for probe, position, got in wrong:
         suspects = [variable for variable in everything if (variable, probe.cells[variable]) not in cleared]
@@ -132,8 +134,8 @@ def _agree(found: Any, expected: Any, tolerance: float | None) -> bool:
 
 def _tolerances(layout: Layout) -> list[float | None]:
     """For each result, relative to its size, and none for text."""
-    points, probability = (0.0, 1e-12) if layout.model.whole_points else (1e-10, 1e-10)
-    return [points, probability, *[points] * (len(layout.columns) * layout.points), *[None] * layout.reasons]
+    by_type = {"integer": 0.0, "double": 1e-12 if layout.model.whole_points else 1e-10, "text": None}
+    return [by_type[output.type] for output in layout.outputs]
 
 
 def _row(layout: Layout, probe: Probe, dialect: Dialect) -> list[str]:

@@ -9,6 +9,7 @@ from scorecard_db.documents import parse_json, parse_toml, validated, within_nes
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import PathLike, as_path, read_text
 from scorecard_db.limits import MAX_SPEC_BYTES
+from scorecard_db.spec.migration import migrated
 from scorecard_db.spec.options import Spec
 
 SpecLike = Spec | Mapping[str, Any] | PathLike | None
@@ -48,4 +49,4 @@ def _from_document(document: Any, what: str, folder: Path) -> Spec:
             text = read_text(path, "constraints file", MAX_SPEC_BYTES)
             constraints = parse_json(text, f"the constraints file {str(path)!r}")
         document = document | {"constraints": [constraints] if isinstance(constraints, dict) else constraints}
-    return validated(Spec, document, what)
+    return validated(Spec, migrated(document), what)

@@ -59,6 +59,8 @@ class VariableOptions(Binning):
     center: bool = True
     smoothing: Strength | None = None
     """The variable's own penalty, which `penalty = "auto"` otherwise chooses."""
+    description: str | None = None
+    """What the variable means, for the card and the report."""
     reason: str | None = None
     """The wording of its reason code. Variables with the same wording form one reason."""
 
@@ -101,6 +103,8 @@ class Reasons(Record):
 class Spec(Record):
     """Everything about a fit but its rows and its target."""
 
+    format: Literal[2] | None = None
+    """A pinned spec states its format, so that it fits the same card after defaults change."""
     include: tuple[str, ...] | None = Field(None, max_length=MAX_VARIABLES)
     weight: str | None = None
     constraints: tuple[Constraint, ...] = Field((), max_length=MAX_CONSTRAINTS)

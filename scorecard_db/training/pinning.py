@@ -14,6 +14,7 @@ def pinned(spec: Spec, variables: Sequence[BinnedVariable], weight: str | None) 
     names = tuple(variable.name for variable in variables)
     return spec.model_copy(
         update={
+            "format": 2,
             "include": names,
             **({"weight": weight} if weight or spec.weight else {}),
             "constraints": tuple(each for each in spec.constraints if each.name in names),

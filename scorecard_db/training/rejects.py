@@ -13,7 +13,7 @@ from scorecard_db.data.split import TRAINING
 from scorecard_db.data.sums import sums_by
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_TEACHER_ROWS
-from scorecard_db.model.base import MAX_LOG_ODDS
+from scorecard_db.model.calibration import MAX_LOG_ODDS
 from scorecard_db.model.card import CardRecord
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.numerics.merging import weight_of_evidence

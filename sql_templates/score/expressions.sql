@@ -1,4 +1,4 @@
-{# Expressions of the scoring query. score, points, rank, best, place: SQL. ranking, reason: see model/reasons.py. #}
+{# Expressions of the scoring query. score, points, rank, best, place: SQL. ranking, reason: see scoring/reasons.py. #}
 
 {% macro probability(score, scale, limit) -%}
 {% set log_odds_of_good %}({{ scale.offset | double }} - {{ score }}) / {{ scale.factor | double }}{% endset %}
@@ -7,6 +7,23 @@ CASE
   WHEN {{ log_odds_of_good }} < -{{ limit }} THEN {{ 1 | double }}
   ELSE 1 / (1 + {{ dialect.exp_form.format(log_odds_of_good) }})
 END
+{%- endmacro %}
+
+{% macro floored(probability, score, curve) -%}
+CASE WHEN {{ score }} {{ ">" if curve.factor < 0 else "<" }} {{ curve.score_at(curve.floor) | double }} THEN {{ curve.floor | double }} ELSE {{ probability }} END
+{%- endmacro %}
+
+{% macro grade(score, within, bounded, last) -%}
+{% if bounded %}
+CASE
+{% for label, bound in bounded %}
+  WHEN {{ score }} {{ within }} {{ bound }} THEN {{ label }}
+{% endfor %}
+  ELSE {{ last }}
+END
+{%- else %}
+{{ last }}
+{%- endif %}
 {%- endmacro %}
 
 {% macro rank(points, ranking, reason, max_steps) -%}

@@ -11,7 +11,7 @@ from scorecard_db.bins import EPOCH, MISSING, Bins
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
 from scorecard_db.data.target import Labelled, resolve_target, without_target
-from scorecard_db.model.base import MAX_LOG_ODDS
+from scorecard_db.model.calibration import MAX_LOG_ODDS
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Notice, Performance, Population, Target
 from scorecard_db.model.trees import Feature, TreesRecord
 from scorecard_db.numerics.arrays import Floats

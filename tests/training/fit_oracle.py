@@ -153,7 +153,7 @@ class DummyFit:
     def read(self, card):
         """The card's intercept and weights, in the oracle's order."""
         weights = card.table().set_index(["variable", "bin_id"])["weight"]
-        return np.array([card.model.intercept, *weights[self.terms]])
+        return np.array([card.record.intercept, *weights[self.terms]])
 
     def assert_kkt(self, x):
         (equal, values), (at_least, bounds) = self._matrix(self.equal), self._matrix(self.at_least)

@@ -32,7 +32,7 @@ def assert_coefficients(card, expected, evidence):
     found = card.coefficients().set_index("term").loc[["intercept", "a", "b"]]
     np.testing.assert_allclose(found.estimate, expected.params, atol=1e-5)
     # The same fit, with its weights adding up to the labelled rows alone.
-    errors = expected.bse * np.sqrt(expected.record.freq_weights.sum() / evidence)
+    errors = expected.bse * np.sqrt(expected.model.freq_weights.sum() / evidence)
     np.testing.assert_allclose(found.std_error, errors, rtol=1e-4)
 
 

@@ -63,7 +63,7 @@ def write_text(path: PathLike, text: str, inputs: Iterable[PathLike] = ()) -> No
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
-def read_text(path: PathLike, what: str, max_bytes: int) -> str:
+def read_bytes(path: PathLike, what: str, max_bytes: int) -> bytes:
     """`what` names the kind of file in a refusal, such as "spec file"."""
     try:
         with as_path(path).open("rb") as file:
@@ -72,8 +72,13 @@ def read_text(path: PathLike, what: str, max_bytes: int) -> str:
         raise ScorecardError(f"cannot read the {what} {str(path)!r}: {error.strerror}. Check the path.") from error
     if len(content) > max_bytes:
         raise ScorecardError(f"{str(path)!r} is larger than the limit of {max_bytes:,} bytes for a {what}.")
+    return content
+
+
+def read_text(path: PathLike, what: str, max_bytes: int) -> str:
+    """As `read_bytes`, for a file of UTF-8 text."""
     try:
-        return content.decode("utf-8-sig")
+        return read_bytes(path, what, max_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ScorecardError(f"the {what} {str(path)!r} is not UTF-8 text. Save it as UTF-8.") from error
 

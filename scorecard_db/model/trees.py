@@ -8,9 +8,10 @@ from pydantic import Field, model_validator
 from scorecard_db.bins import Spellings, Value, ValueType, check_spellings
 from scorecard_db.limits import MAX_CATEGORIES, MAX_THRESHOLDS, MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREES, MAX_VARIABLES
 from scorecard_db.model.calibration import FittedRecord
-from scorecard_db.model.card import Performance, Target
+from scorecard_db.model.card import Characteristic, Notice, Performance, Population, Target
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale
+from scorecard_db.spec.holdout import Holdout
 
 READING = {"value_type", "stored_as_text", "strays_missing", "untidy"}
 """The fields that say how a column is read, here as in a card's bins."""
@@ -32,6 +33,8 @@ class Feature(Record):
     """Where a value outside the categories goes."""
     missing_range: tuple[float, float] | None = None
     """Numbers in [low, high) count as missing: the doubles that round to the booster's `missing` marker."""
+    in_32_bits: bool = True
+    """The booster compares 32-bit floats, as XGBoost does, so a table shows each boundary as that float."""
     missing_share: float | None = Field(None, ge=0, le=1)
     """In training, if that is known."""
     unseen_share: float = Field(0, ge=0, le=1)
@@ -56,7 +59,10 @@ class Feature(Record):
 
 
 class Split(NamedTuple):
-    """A row goes right if its value is at least `boundary`, or its category's code is among `codes`."""
+    """A row goes right if its value is at least `boundary`, or its category's code is among `codes`.
+
+    With neither, every value goes left, and the split only tells missing values from the rest.
+    """
 
     feature: int
     boundary: float | None
@@ -108,6 +114,13 @@ class TreesRecord(FittedRecord):
     scale: Scale
     target: Target | None = None
     """Known only where the model was trained from a table."""
+    holdout: Holdout | None = None
+    """The training run's hold-out, pinned so that the same table splits the same way."""
+    population: Population | None = None
+    """The training rows in summary, or the baseline rows of an imported booster."""
+    binned: tuple[Characteristic, ...] = ()
+    """With a population: each feature in a few bins, with their counts and mean points, for monitoring and reports."""
+    notices: tuple[Notice, ...] = ()
     performance: tuple[Performance, ...] = ()
     provenance: dict[str, str] = Field(default_factory=dict)
 
@@ -117,11 +130,13 @@ class TreesRecord(FittedRecord):
             raise ValueError("two features have the same name, or names that differ only in case")
         if sum(len(tree.splits) for tree in self.trees) > MAX_TREE_NODES:
             raise ValueError(f"the trees have more than the limit of {MAX_TREE_NODES:,} nodes")
+        if [each.name for each in self.binned] != [each.name for each in self.features if self.population]:
+            raise ValueError("binned must list each feature in order if there is a population, and otherwise none")
         for split in self.splits():
             if not 0 <= split.feature < len(self.features):
                 raise ValueError(f"a tree splits on feature {split.feature} of only {len(self.features)}")
             feature = self.features[split.feature]
-            if (feature.categories is None) == (split.boundary is None):
+            if feature.categories is not None and split.boundary is not None:
                 raise ValueError(f"{feature.name!r} is split both as a number and as a category")
             if not all(0 <= code < len(feature.categories or ()) for code in split.codes):
                 raise ValueError(f"a tree splits on a category that {feature.name!r} does not list")

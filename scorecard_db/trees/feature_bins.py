@@ -45,7 +45,7 @@ class FeatureBins:
             cuts = sorted(
                 {split.boundary for split in splits if split.boundary is not None} | {*(feature.missing_range or ())}
             )
-            self.bins = TreeBins(**reading, cuts=tuple(cuts), in_32_bits=True)
+            self.bins = TreeBins(**reading, cuts=tuple(cuts), in_32_bits=feature.in_32_bits)
             self.everything = bit_of(len(cuts) + 1) - bit_of(MISSING)
             self._bit_from_cut = {cut: bit_of(place + 1) for place, cut in enumerate(cuts)}
             if feature.missing_range:

@@ -45,6 +45,8 @@ class Bins(Record):
     """Training read these numbers from text cells, such as a column that spells a gap as NA."""
     strays_missing: bool = False
     """Training counted cells that are no numbers as missing, so scoring does too."""
+    unit: str | None = None
+    """What the text cells of training had beside their numbers, such as "%" or "months". None if that is unknown."""
     untidy: Spellings = ()
     in_32_bits: bool = False
     """Each cut is where values start to round to one of XGBoost's thresholds, and labels show that threshold."""

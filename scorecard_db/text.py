@@ -1,6 +1,7 @@
 """Tables as aligned text."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,13 @@ if TYPE_CHECKING:
 def printable(text: str) -> str:
     """A line break or a terminal's escape code in a user's text is shown, not obeyed."""
     return text if text.isprintable() else "".join(one if one.isprintable() else ascii(one)[1:-1] for one in text)
+
+
+def shortened(labels: Sequence[str], width: int = 60) -> list[str]:
+    """Labels cut to about `width` for a message. One that would then read like another stays whole."""
+    cut = {label: label if len(label) <= width else f"{label[: width - 3]}..." for label in labels}
+    uses = Counter(cut.values())
+    return [cut[label] if uses[cut[label]] == 1 else label for label in labels]
 
 
 def number_text(value: Any) -> str:

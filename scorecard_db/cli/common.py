@@ -90,10 +90,14 @@ class DataOptions:
     threads: Annotated[int | None, option("DuckDB's threads. By default, one a core.", "N", _DATABASE)] = None
     spill: Annotated[Path | None, option("Where DuckDB spills to disk.", "FOLDER", _DATABASE)] = None
     decimal: Annotated[str | None, option("The decimal mark, where the numbers leave it open.", ".|,", _FILE)] = None
+    percent: Annotated[str | None, option("Whether 13.5% is 13.5 or 0.135.", "number|fraction", _FILE)] = None
     date_order: Annotated[str | None, option("How to read 01/02/2024.", "dmy|mdy", _FILE)] = None
     encoding: Annotated[str | None, option("Such as cp1252 or utf-16. By default, UTF-8.", "NAME", _FILE)] = None
     delimiter: Annotated[str | None, option("The separator, if not , ; | or a tab.", "CHARACTER", _FILE)] = None
-    header_row: Annotated[int | None, option("The row of the column names, from 1.", "N", _FILE)] = None
+    header_row: Annotated[int | None, option("The row of the column names, or 0 for none.", "N", _FILE)] = None
+    names: Annotated[list[str] | None, option("The columns of a file with no header.", "A,B", _FILE)] = None
+    first_row: Annotated[int | None, option("The row where the data start.", "N", _FILE)] = None
+    footer: Annotated[int | None, option("Lines to pass over at the end.", "N", _FILE)] = None
     sheet: Annotated[str | None, option("A workbook's sheet. By default, the first.", "NAME", _FILE)] = None
 
     def read(self, over: "ReadOptions | None" = None) -> "ReadOptions":
@@ -103,6 +107,8 @@ class DataOptions:
         given = {key: getattr(self, key) for key in ReadOptions.model_fields if getattr(self, key) is not None}
         if self.delimiter == "\\t":
             given["delimiter"] = "\t"
+        if self.names:
+            given["names"] = names(self.names)
         return read_options(given, over)
 
     @contextmanager

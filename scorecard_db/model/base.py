@@ -1,7 +1,7 @@
 """`Model`: what a card and boosted trees have in common, so that the same code deploys and validates both."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
@@ -55,11 +55,25 @@ class Contributor(Protocol):
     def name(self) -> str: ...
 
     @property
-    def reason(self) -> str: ...
+    def reason(self) -> str:
+        """The wording of its reason. It is empty for one that is never given as a reason."""
 
     @property
     def baseline(self) -> float:
         """The points that reason codes measure a shortfall from."""
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """One part of a reason: how far a characteristic's points fall short of its baseline."""
+
+    wording: str
+    characteristic: int
+    """Its position in the model."""
+    bins: tuple[int, ...] | None = None
+    """The ids of the only bins in which it counts. None is every row."""
+    share: float = 1
+    """Under 1 where several reasons share the characteristic's shortfall."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +122,24 @@ class Model(ABC):
     def points(self, values: Sequence["pa.Array"]) -> "NDArray[np.float64]":
         """The same points in Python, as [characteristic, row], from each input's doubles or strings."""
 
+    def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
+        """SQL for the id of each characteristic's bin, from SQL for each input's value."""
+        raise NotImplementedError
+
+    def bin_id_arrays(self, values: Sequence["pa.Array"]) -> list["NDArray[np.int64]"]:
+        """The same ids in Python. Only a model whose `shortfalls` name bins needs them."""
+        raise NotImplementedError
+
+    @property
+    def shortfalls(self) -> list[Shortfall]:
+        """What the reasons are made of. Shortfalls with one wording add up to one reason."""
+        return [Shortfall(each.reason, position) for position, each in enumerate(self.characteristics) if each.reason]
+
+    @property
+    def reason_codes(self) -> Mapping[str, str]:
+        """The lender's code for each wording that has one."""
+        return {}
+
     def slow_to_plan(self, itemised: bool) -> bool:
         """Whether the SQL is so long that rows which come to Python anyway are better scored there."""
         return False
@@ -149,6 +181,7 @@ class Model(ABC):
             *([Output("grade", "text")] if self.grade_bounds else []),
             *(Output(f"points_{each.name}", points_type, at) for at, each in enumerate(self.characteristics) if points),
             *(Output(f"reason_{place + 1}", "text") for place in range(reasons)),
+            *(Output(f"reason_code_{place + 1}", "text") for place in range(reasons) if self.reason_codes),
         ]
 
 

@@ -63,6 +63,20 @@ class CardModel(Model):
                 row += variable.slope * np.where(positions == 0, column.to_numpy(zero_copy_only=False), 0)
         return found
 
+    def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
+        return [
+            bin_case(each.binning, value, {id: dialect.integer(id) for id in each.binning.ids}, dialect, typed=True)
+            for each, value in zip(self.characteristics, values, strict=True)
+        ]
+
+    def bin_id_arrays(self, values: Sequence["pa.Array"]) -> list["NDArray[np.int64]"]:
+        import numpy as np
+
+        return [
+            np.take(each.binning.ids, matcher.positions(column))
+            for each, (matcher, _), column in zip(self.characteristics, self._lookups, values, strict=True)
+        ]
+
     @cached_property
     def _lookups(self) -> list[tuple["Matcher", "NDArray[np.float64]"]]:
         import numpy as np

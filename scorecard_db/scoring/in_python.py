@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 
-from scorecard_db.model.base import Model, add_up
+from scorecard_db.model.base import Model, Shortfall, add_up
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.scoring.reasons import MAX_STEPS, ranking_of
 
@@ -22,7 +22,7 @@ def score_arrays(
     if model.grade_bounds:
         columns.append(pa.array(list(model.grade_bounds), pa.string()).take(model.grade_positions(score)))
     columns += map(pa.array, itemised.astype(_kind(model)) if points else ())
-    return [*columns, *(_reasons(model, itemised, rows, reasons) if reasons else ())]
+    return [*columns, *(_reasons(model, values, itemised, rows, reasons) if reasons else ())]
 
 
 def scores(model: Model, values: Sequence[pa.Array]) -> pa.Array:
@@ -34,23 +34,31 @@ def _kind(model: Model) -> type[np.int32 | np.float64]:
     return np.int32 if model.whole_points else np.float64
 
 
-def _reasons(model: Model, itemised: Floats, rows: int, count: int) -> list[pa.Array]:
+def _reasons(model: Model, values: Sequence[pa.Array], itemised: Floats, rows: int, count: int) -> list[pa.Array]:
     ranking = ranking_of(model)
     size = len(ranking.reasons)
     ranks = np.full((max(size, count), rows), -1, dtype=np.int64)
+    bin_ids = model.bin_id_arrays(values) if ranking.by_bin else []
+
+    def below_baseline(part: Shortfall) -> Floats:
+        whole = part.share * (ranking.baselines[part.characteristic] - itemised[part.characteristic])
+        return whole if part.bins is None else np.where(np.isin(bin_ids[part.characteristic], part.bins), whole, 0)
+
     for rank, reason in zip(ranks, ranking.reasons, strict=False):
-        points = _sum([itemised[position] for position in reason.characteristics])
         if ranking.steps_a_point is None:
+            points = _sum([itemised[part.characteristic] for part in reason.parts])
             rank[:] = ranking.rank_at_no_points(reason) - ranking.sign * size * points.astype(np.int64)
         else:
-            steps = (reason.baseline - points) * (ranking.sign * ranking.steps_a_point)
+            steps = _sum(list(map(below_baseline, reason.parts))) * (ranking.sign * ranking.steps_a_point)
             rank[:] = (
                 np.where(steps >= 1, np.floor(steps.clip(max=MAX_STEPS)), -1).astype(np.int64) * size + reason.place
             )
     by_place = sorted(ranking.reasons, key=lambda reason: reason.place)
-    wordings = pa.array([reason.wording for reason in by_place], pa.string())
+    texts: list[list[str | None]] = [[reason.wording for reason in by_place]]
+    texts += [[reason.code for reason in by_place]] if model.reason_codes else []
     ranks.sort(axis=0)
-    return [wordings.take(pa.array(best % max(size, 1), mask=best < 0)) for best in ranks[::-1][:count]]
+    places = [pa.array(best % max(size, 1), mask=best < 0) for best in ranks[::-1][:count]]
+    return [pa.array(text, pa.string()).take(place) for text in texts for place in places]
 
 
 def _sum(addends: Sequence[Floats]) -> Floats:

@@ -1,10 +1,12 @@
 """A card as a PMML 4.4 Scorecard. The first Attribute that holds gives the points, as in the SQL's CASE."""
 
+import math
 import re
 from xml.etree.ElementTree import Element, indent, tostring
 
 from scorecard_db.bins import Bins, Value
 from scorecard_db.errors import ScorecardError
+from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.scoring.reasons import check_count, ranking_of
@@ -15,6 +17,7 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
 _HAIR = 5e-12
+_OUT_OF_REACH = 1e9
 _COMPARISONS = {"<": "lessThan", "<=": "lessOrEqual"}
 
 
@@ -45,7 +48,7 @@ def to_pmml(card: CardRecord, reasons: int = 4) -> str:
     target = names.new("total_points")
     _add(dictionary, "DataField", name=target, **_NUMBER)
     _add(schema, "MiningField", name=target, usageType="target")
-    _add_outputs(_add(model, "Output"), card, names, reasons)
+    _add_outputs(_add(model, "Output"), CardModel(card), names, reasons)
 
     transformations = _add(model, "LocalTransformations")
     characteristics = _add(model, "Characteristics")
@@ -94,25 +97,51 @@ def _add_reading(transformations: Element, variable: Characteristic, names: _Fie
     return name
 
 
-def _add_outputs(output: Element, card: CardRecord, names: _FieldNames, reasons: int) -> None:
+def _add_outputs(output: Element, model: Model, names: _FieldNames, reasons: int) -> None:
     score = names.new("score")
     _add(output, "OutputField", name=score, feature="predictedValue", **_NUMBER)
-    if card.loss == "linear":
+    if (curve := model.curve) is None:
         _add(output, "OutputField", name=names.new("prediction"), feature="predictedValue", **_NUMBER)
     else:
-        odds_of_good = _apply("exp", _apply("/", _apply("-", card.scale.offset, score), card.scale.factor))
+        odds_of_good = _apply("exp", _apply("/", _apply("-", curve.offset, score), curve.factor))
+        probability = _apply("/", 1.0, _apply("+", 1.0, odds_of_good))
         field = _add(output, "OutputField", name=names.new("probability"), feature="transformedValue", **_NUMBER)
-        field.append(_apply("/", 1.0, _apply("+", 1.0, odds_of_good)))
-    for rank in range(1, reasons + 1):
-        _add(output, "OutputField", name=names.new(f"reason_{rank}"), feature="reasonCode", rank=str(rank), **_TEXT)
+        field.append(_apply("max", probability, curve.floor) if curve.floor else probability)
+    if model.grade_bounds:
+        field = _add(output, "OutputField", name=names.new("grade"), feature="transformedValue", **_TEXT)
+        field.append(_grade(model, score))
+    wordings = [names.new(f"reason_{rank + 1}") for rank in range(reasons)]
+    for rank, name in enumerate(wordings, start=1):
+        _add(output, "OutputField", name=name, feature="reasonCode", rank=str(rank), **_TEXT)
+    for rank, name in enumerate(wordings if model.reason_codes else (), start=1):
+        field = _add(output, "OutputField", name=names.new(f"reason_code_{rank}"), feature="transformedValue", **_TEXT)
+        lookup = _add(field, "MapValues", outputColumn="code", dataType="string")
+        _add(lookup, "FieldColumnPair", field=name, column="wording")
+        table = _add(lookup, "InlineTable")
+        for wording, code in model.reason_codes.items():
+            row = _add(table, "row")
+            _add(row, "wording").text, _add(row, "code").text = _checked(wording), _checked(code)
+
+
+def _grade(model: Model, score: str) -> Element:
+    *safer, (last, _) = model.grade_bounds.items()
+    grade, within = _text(last), "greaterOrEqual" if model.higher_is_safer else "lessOrEqual"
+    for name, bound in reversed(safer):
+        if math.isfinite(bound):
+            grade = _apply("if", _apply(within, score, bound), _text(name), grade)
+    return grade
 
 
 def _baselines(card: CardRecord) -> list[float]:
     """Evaluators differ on ties, and on a shortfall of 0. Moving each reason's baseline by a hair leaves neither."""
     scoring = CardModel(card)
     ranking, baselines = ranking_of(scoring), [variable.baseline for variable in card.variables]
-    for position, reason in enumerate(ranking.reasons, start=1):
-        baselines[reason.characteristics[0]] -= ranking.sign * position * _HAIR * scoring.typical_points
+    hairs = dict.fromkeys(ranking.by_bin, len(ranking.reasons))
+    hairs |= {reason.parts[0].characteristic: position for position, reason in enumerate(ranking.reasons, start=1)}
+    for position, variable in enumerate(card.variables):
+        # PMML cannot exempt a characteristic from the reasons, so that one gets a baseline that every row beats.
+        lowered = hairs.get(position, 0) * _HAIR if variable.reason else _OUT_OF_REACH
+        baselines[position] -= ranking.sign * lowered * scoring.typical_points
     return baselines
 
 
@@ -121,7 +150,7 @@ def _add_characteristic(characteristics: Element, variable: Characteristic, fiel
         characteristics,
         "Characteristic",
         name=variable.name,
-        reasonCode=variable.reason,
+        reasonCode=variable.reason or variable.name,
         baselineScore=_number(baseline),
     )
     points = {bin.id: bin.points for bin in variable.bins}
@@ -173,7 +202,7 @@ def _apply(function: str, *arguments: Element | str | float) -> Element:
 
 def _text(value: str) -> Element:
     constant = Element("Constant", dataType="string")
-    constant.text = value
+    constant.text = _checked(value)
     return constant
 
 
@@ -183,12 +212,15 @@ def _add(parent: Element, tag: str, /, **attributes: str) -> Element:
 
 
 def _element(tag: str, /, **attributes: str) -> Element:
-    for text in attributes.values():
-        if _NOT_IN_XML.search(text):
-            raise ScorecardError(
-                f"XML cannot hold the control character in {text!r}. Clean that name or category, and fit again."
-            )
-    return Element(tag, attributes)
+    return Element(tag, {name: _checked(text) for name, text in attributes.items()})
+
+
+def _checked(text: str) -> str:
+    if _NOT_IN_XML.search(text):
+        raise ScorecardError(
+            f"XML cannot hold the control character in {text!r}. Clean that name or category, and fit again."
+        )
+    return text
 
 
 def _number(value: float) -> str:

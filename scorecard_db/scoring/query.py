@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from scorecard_db.model.base import Input, Model, Stage, points_sql, sum_sql
 from scorecard_db.model.calibration import MAX_LOG_ODDS
-from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, ranking_of
+from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, Reason, ranking_of
 from scorecard_db.sql import Dialect, bin_case, macro, render
 from scorecard_db.sql.values import read_value
 
@@ -40,7 +39,7 @@ def scoring_select(
     results = ["s.score", probability_sql(model, "s.score", dialect)]
     results += [grade_sql(model, "s.score", dialect)] if model.grade_bounds else []
     results += [f"s.p{index}" for index in range(len(model.characteristics)) if points]
-    results += _wordings(ranking_of(model), dialect, reasons)
+    results += _reason_texts(model, dialect, reasons)
     return staged_select(
         dialect, relation, kept, stages, dict(zip(names, results, strict=True)), _notes(model, reasons), outer
     )
@@ -96,14 +95,15 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
     total = {"score": sum_sql([points_sql(model, model.base_points, dialect), *addends])}
     total |= {alias: f"s.{alias}" for alias in last.columns if points}
     stages = [inputs, *earlier, replace(last, fenced=last.fenced or (dialect.lateral and (points or reasons > 0)))]
-    ranking = ranking_of(model)
-    if not reasons or not ranking.reasons:
+    if not reasons or not (ranking := ranking_of(model)).reasons:
         return [*stages, Stage("score", total, fenced=dialect.lateral)]
+    if ranking.by_bin:
+        bin_ids = model.bin_id_sql([f"s.{alias}" for alias in values], dialect)
+        stages[1:] = _carrying(stages[1:], {f"reason_bin{at}": bin_ids[at] for at in ranking.by_bin})
 
     ranks, notes = {}, {}
     for index, reason in enumerate(ranking.reasons):
-        its_points = sum_sql([addends[position] for position in reason.characteristics])
-        ranks[f"r{index}"] = _expression("rank", dialect)(its_points, ranking, reason, MAX_STEPS)
+        ranks[f"r{index}"] = _rank(reason, ranking, addends, dialect)
         notes[f"r{index}"] = f"baseline {reason.baseline:.10g} for {reason.wording}"
     stages.append(Stage("score", total | ranks, notes, fenced=True))
     candidates = [f"s.{alias}" for alias in ranks]
@@ -114,6 +114,25 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
         candidates = [_expression("below", dialect)(f"s.{alias}", f"s.best{turn}") for alias in ranks]
     places = {f"place{turn}": _expression("place", dialect)(f"s.best{turn}", ranking) for turn in turns}
     return [*stages, Stage("reasons", places, passes_on=True)]
+
+
+def _carrying(stages: Sequence[Stage], columns: Mapping[str, str]) -> list[Stage]:
+    """The stages, of which the first also computes these columns and the others pass them on."""
+    first, *later = stages
+    passed = {alias: f"s.{alias}" for alias in columns}
+    return [
+        replace(first, columns={**first.columns, **columns}),
+        *(stage if stage.passes_on else replace(stage, columns=stage.columns | passed) for stage in later),
+    ]
+
+
+def _rank(reason: Reason, ranking: Ranking, points: Sequence[str], dialect: Dialect) -> str:
+    if ranking.steps_a_point is None:
+        total = sum_sql([points[part.characteristic] for part in reason.parts])
+        return _expression("whole_rank", dialect)(total, ranking, reason)
+    below = _expression("below_baseline", dialect)
+    total = sum_sql([below(part, points[part.characteristic], ranking) for part in reason.parts])
+    return _expression("rank", dialect)(total, ranking, reason, MAX_STEPS)
 
 
 def probability_sql(model: Model, score: str, dialect: Dialect) -> str:
@@ -132,10 +151,15 @@ def grade_sql(model: Model, score: str, dialect: Dialect, *, by_position: bool =
     return _expression("grade", dialect)(score, ">=" if model.higher_is_safer else "<=", bounded, last)
 
 
-def _wordings(ranking: Ranking, dialect: Dialect, reasons: int) -> list[str]:
-    wording = partial(_expression("wording", dialect), ranking=ranking)
+def _reason_texts(model: Model, dialect: Dialect, reasons: int) -> list[str]:
+    """Each reason's wording, and then each one's code if the model has codes."""
+    ranked = ranking_of(model).reasons
+    texts = [{reason.place: reason.wording for reason in ranked}]
+    texts += [{reason.place: reason.code for reason in ranked if reason.code}] if model.reason_codes else []
+    text_at = _expression("text_at", dialect)
     return [
-        wording(f"s.place{turn}") if turn <= len(ranking.reasons) else dialect.to_text("NULL")
+        text_at(f"s.place{turn}", by_place) if by_place and turn <= len(ranked) else dialect.to_text("NULL")
+        for by_place in texts
         for turn in range(1, reasons + 1)
     ]
 

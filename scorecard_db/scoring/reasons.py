@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_REASONS
-from scorecard_db.model.base import Model
+from scorecard_db.model.base import Model, Shortfall
 
 MAX_STEPS = 2.0**49
 """Times the most reasons that a card can have, it fits in 64 bits."""
@@ -19,10 +19,10 @@ _STEPS_A_TYPICAL_DIFFERENCE = 2.0**30
 @dataclass(frozen=True)
 class Reason:
     wording: str
-    characteristics: tuple[int, ...]
-    """The positions of those that share this wording."""
+    code: str | None
+    parts: tuple[Shortfall, ...]
     baseline: float
-    """The sum of their baselines."""
+    """The sum of its parts' baselines."""
     place: int
     """Of two reasons with as many steps, the one with the higher place comes first."""
 
@@ -32,9 +32,16 @@ class Ranking:
     """shortfall = sign x (baseline - points)."""
 
     reasons: tuple[Reason, ...]
+    baselines: tuple[float, ...]
+    """Of each characteristic."""
     sign: int
     steps_a_point: float | None
-    """None for whole points, where a step is a point and the baseline's fraction goes into the place."""
+    """None where a step is a whole point, and the fraction of a reason's baseline goes into its place."""
+
+    @property
+    def by_bin(self) -> list[int]:
+        """The characteristics whose bin decides which reason they count towards."""
+        return sorted({part.characteristic for each in self.reasons for part in each.parts if part.bins is not None})
 
     def rank_at_no_points(self, reason: Reason) -> int:
         """For whole points. Each point that the row gains on the baseline takes len(reasons) off it."""
@@ -47,25 +54,28 @@ def check_count(reasons: int) -> None:
 
 
 def ranking_of(model: Model) -> Ranking:
-    grouped: dict[str, list[int]] = {}
-    for position, characteristic in enumerate(model.characteristics):
-        grouped.setdefault(characteristic.reason, []).append(position)
+    grouped: dict[str, list[Shortfall]] = {}
+    for shortfall in model.shortfalls:
+        grouped.setdefault(shortfall.wording, []).append(shortfall)
     sign = 1 if model.higher_is_safer else -1
-    baselines = {
-        wording: math.fsum(model.characteristics[position].baseline for position in positions)
-        for wording, positions in grouped.items()
+    # A mean that is whole on paper is a few bits off in floating point, which must not count as a shortfall.
+    baselines = [round(each.baseline, 9) if model.whole_points else each.baseline for each in model.characteristics]
+    totals = {
+        wording: round(math.fsum(model.characteristics[part.characteristic].baseline for part in parts), 9)
+        for wording, parts in grouped.items()
     }
+    plain = all(part.bins is None and part.share == 1 for parts in grouped.values() for part in parts)
+    in_whole_points = model.whole_points and plain
 
     def fraction(wording: str) -> float:
-        return round(sign * baselines[wording] - math.ceil(sign * baselines[wording]), 9) if model.whole_points else 0
+        return round(sign * totals[wording] - math.ceil(sign * totals[wording]), 9) if in_whole_points else 0
 
-    if model.whole_points:
-        # A mean that is whole on paper is a few bits off in floating point, which must not count as a shortfall.
-        baselines = {wording: round(baseline, 9) for wording, baseline in baselines.items()}
     # The sort is stable, so among equals the first on the card gets the highest place.
     first_to_last = sorted(grouped, key=fraction, reverse=True)
     places = {wording: place for place, wording in enumerate(reversed(first_to_last))}
     reasons = tuple(
-        Reason(wording, tuple(positions), baselines[wording], places[wording]) for wording, positions in grouped.items()
+        Reason(wording, model.reason_codes.get(wording), tuple(parts), totals[wording], places[wording])
+        for wording, parts in grouped.items()
     )
-    return Ranking(reasons, sign, None if model.whole_points else _STEPS_A_TYPICAL_DIFFERENCE / model.typical_points)
+    steps_a_point = None if in_whole_points else _STEPS_A_TYPICAL_DIFFERENCE / model.typical_points
+    return Ranking(reasons, tuple(baselines), sign, steps_a_point)

@@ -26,15 +26,23 @@ END
 {%- endif %}
 {%- endmacro %}
 
-{% macro rank(points, ranking, reason, max_steps) -%}
-{% set count = ranking.reasons | length %}
-{% if ranking.steps_a_point is none %}
-{{ ranking.rank_at_no_points(reason) | integer }} {{ "-" if ranking.sign > 0 else "+" }} {{ count }} * CAST({{ points }} AS {{ dialect.integer_type }})
+{% macro whole_rank(points, ranking, reason) -%}
+{{ ranking.rank_at_no_points(reason) | integer }} {{ "-" if ranking.sign > 0 else "+" }} {{ ranking.reasons | length }} * CAST({{ points }} AS {{ dialect.integer_type }})
+{%- endmacro %}
+
+{% macro below_baseline(part, points, ranking) -%}
+{% set below %}({{ ranking.baselines[part.characteristic] | double }} - {{ points }}){% if part.share != 1 %} * {{ part.share | double }}{% endif %}{% endset %}
+{% if part.bins is none %}
+{{ below }}
 {%- else %}
-{% set steps %}({{ reason.baseline | double }} - {{ points }}) * {{ (ranking.sign * ranking.steps_a_point) | double }}{% endset %}
-CASE WHEN {{ steps }} >= {{ max_steps | double }} THEN {{ max_steps | integer }}
-{#- #} WHEN {{ steps }} >= 1 THEN CAST(FLOOR({{ steps }}) AS {{ dialect.integer_type }}) ELSE -1 END * {{ count }} + {{ reason.place }}
+CASE WHEN s.reason_bin{{ part.characteristic }} IN ({{ part.bins | join(", ") }}) THEN {{ below }} ELSE {{ 0 | double }} END
 {%- endif %}
+{%- endmacro %}
+
+{% macro rank(below_baseline, ranking, reason, max_steps) -%}
+{% set steps %}{{ below_baseline }} * {{ (ranking.sign * ranking.steps_a_point) | double }}{% endset %}
+CASE WHEN {{ steps }} >= {{ max_steps | double }} THEN {{ max_steps | integer }}
+{#- #} WHEN {{ steps }} >= 1 THEN CAST(FLOOR({{ steps }}) AS {{ dialect.integer_type }}) ELSE -1 END * {{ ranking.reasons | length }} + {{ reason.place }}
 {%- endmacro %}
 
 {% macro below(rank, best) -%}
@@ -45,10 +53,10 @@ CASE WHEN {{ rank }} < {{ best }} THEN {{ rank }} ELSE -1 END
 CASE WHEN {{ best }} >= 0 THEN {{ dialect.remainder_form.format(best, ranking.reasons | length) }} END
 {%- endmacro %}
 
-{% macro wording(place, ranking) -%}
+{% macro text_at(place, by_place) -%}
 CASE {{ place }}
-{% for reason in ranking.reasons %}
-  WHEN {{ reason.place }} THEN {{ reason.wording | text }}
+{% for at, text in by_place.items() %}
+  WHEN {{ at }} THEN {{ text | text }}
 {% endfor %}
 END
 {%- endmacro %}

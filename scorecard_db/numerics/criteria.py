@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from scipy.special import chdtrc, fdtrc
 
-from scorecard_db.spec.options import Loss
+from scorecard_db.losses import Loss
 
 ROUNDING = 1e-14
 """A mean loss this small is noise, which depends on the order of the rows and must not break a tie."""
@@ -40,8 +40,7 @@ class Rules:
         """From the change in mean loss that a term makes, and the loss and coefficients of the model that has it."""
         if self.criterion == "marginal":
             change *= abs(change) > ROUNDING
-            # The linear loss is half the mean square of a target of unit variance.
-            return Test(2 * change if self.loss == "linear" else change, None)
+            return Test(self.loss.reported_unit * change, None)
         change = max(change, 0.0)
         if self.criterion == "score":
             return Test(2 * self.rows * change, float(chdtrc(degrees, 2 * self.rows * change)))

@@ -155,7 +155,7 @@ class Fitter:
     def _has_run_away(self, fit: Fit) -> bool:
         """One long step can take separated rows past the last bit of a probability, where the gradient is 0 too."""
         design = fit.design
-        if self.patterns.loss == "linear" or self.patterns.reach(fit.effects) < 3 * CERTAINTY:
+        if self.patterns.loss.is_quadratic or self.patterns.reach(fit.effects) < 3 * CERTAINTY:
             return False
         factor, scale = cholesky(self.curvature(design, self.origin(design)))
         whitening = lapack.dtrtri(factor, lower=True)[0] * scale
@@ -176,7 +176,7 @@ class Fitter:
             self.patterns.reach(design.effects(found.x - near.x)) > 0.5
             or self.patterns.reach(found.effects) > CERTAINTY
         )
-        if found.converged and not (moving and self.patterns.loss == "logistic"):
+        if found.converged and not (moving and not self.patterns.loss.is_quadratic):
             return found
         strict = self._solve(objective, found.x, "sqp", FOR_WEIGHTS)
         if exact_curvature and strict.converged and not self._is_near(strict, near):
@@ -193,7 +193,7 @@ class Fitter:
             return self.curvature(design, x) + anchor.correction
 
         found = self._solve(_Objective(design, anchor.gradient, curvature), near.x, "sqp", FOR_WEIGHTS_BY_PASSES)
-        if found.converged and (self.patterns.loss == "linear" or self._is_near(found, near)):
+        if found.converged and (self.patterns.loss.is_quadratic or self._is_near(found, near)):
             self.learn(found.effects, anchor.gradient(found.effects, design.columns).effects)
         else:
             found = self._solve(_Objective(design, self.gradient, curvature), near.x, "sqp", WITH_EXACT_CURVATURE)
@@ -244,7 +244,7 @@ class Fitter:
     def _solve(self, objective: _Objective, start: Floats, method: Method, tolerance: float) -> Fit:
         design = objective.design
         # Separation shows as curvature that has collapsed, and a warm start's may have done so already.
-        is_strict = self.patterns.loss == "logistic" and tolerance <= FOR_WEIGHTS
+        is_strict = not self.patterns.loss.is_quadratic and tolerance <= FOR_WEIGHTS
         is_far = is_strict and self.patterns.reach(design.effects(start)) > CERTAINTY / 2
         sound = self.curvature(design, self.origin(design)) if is_far else None
         solution = minimize(objective, start, design.constraints or None, method, tolerance, sound)
@@ -270,7 +270,7 @@ def _not_converged(fit: Fit, patterns: Patterns) -> ScorecardError:
     effects = fit.effects.columns
     reach = {term.name: patterns.reach(Effects(0.0, {term.column: effects[term.column]})) for term in fit.design.terms}
     names = ", ".join(repr(name) for name, size in reach.items() if not size < max(reach.values()) / 3)
-    if patterns.loss == "logistic" and max(reach.values(), default=0) > CERTAINTY:
+    if not patterns.loss.is_quadratic and max(reach.values(), default=0) > CERTAINTY:
         return ScorecardError(
             f"the fit has no finite optimum (separation): {names} can tell some rows' labels for certain. "
             "Exclude what leaks the target, declare codes such as 99999999 as special, or set a penalty."

@@ -8,11 +8,11 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
+from scorecard_db.losses import LOSSES, Loss
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Effects, Gradient, Term
 from scorecard_db.numerics.packing import Packing
 from scorecard_db.numerics.quadratic import Quadratic
-from scorecard_db.spec.options import Loss
 
 CELLS_A_CHUNK = 500_000
 
@@ -32,8 +32,7 @@ class Patterns:
     ) -> None:
         """`target` is each pattern's mean, and `loss_within` the squared loss about those means."""
         self.values, self.share, self.target = values, share, target
-        self._total = share * target
-        self.loss, self.loss_within = loss, loss_within
+        self.loss, self.loss_within = LOSSES[loss], loss_within if LOSSES[loss].is_quadratic else 0.0
         self.complete = complete
         """Whether they stand for every row exactly, and are not a sample."""
         # Two packs are cross-tabulated for the curvature, and that table should not be larger than the patterns.
@@ -60,23 +59,15 @@ class Patterns:
         return float(np.abs(self.margins(effects._replace(intercept=0.0))).max())
 
     def mean_loss(self, margins: Floats) -> float:
-        if self.loss == "linear":
-            return float(self.share @ (margins - self.target) ** 2) / 2 + self.loss_within
-        losses = np.abs(margins)
-        np.log1p(np.exp(np.negative(losses, out=losses), out=losses), out=losses)
-        return float(self.share @ losses + self.share @ np.maximum(margins, 0) - self._total @ margins)
+        return self.loss.total(margins, self.target, self.share) + self.loss_within
 
     def residuals(self, margins: Floats) -> Floats:
         """The mean loss's derivative in each pattern's margin."""
-        predicted = margins if self.loss == "linear" else 1 / (1 + np.exp(-np.maximum(margins, -700)))
-        return self.share * (predicted - self.target)
+        return self.share * (self.loss.predict(margins) - self.target)
 
     def masses(self, margins: Floats) -> Floats:
         """The mean loss's second derivative in each pattern's margin."""
-        if self.loss == "linear":
-            return self.share
-        tail = np.exp(-np.abs(margins))
-        return np.asarray(self.share * tail / (1 + tail) ** 2)
+        return self.loss.irls_weights(margins, self.share)
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
         margins = self.margins(effects)

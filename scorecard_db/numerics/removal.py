@@ -47,7 +47,7 @@ class Removals:
             step = self._bound_step(term, gradient + penalty.gradient, binding) if binding.any() else self.step(term)
             quadratic = float(step @ unpenalised @ step) / 2
             rises[term.name] = float(gradient @ step) + quadratic
-            if patterns.loss == "logistic" and 2 * quadratic > NEARLY_QUADRATIC * masses.sum():
+            if not patterns.loss.is_quadratic and 2 * quadratic > NEARLY_QUADRATIC * masses.sum():
                 moved = patterns.margins(design.effects(step))
                 beyond = patterns.mean_loss(margins + moved) - here - residuals @ moved - masses @ moved**2 / 2
                 rises[term.name] += float(beyond)

@@ -134,7 +134,7 @@ class Posterior:
     def _step(self, fresh_curvature: bool, exact_gradient: bool) -> None:
         """One damped Newton step to the mode under the current smoothing."""
         fitter, design, x, prior, effects = self.fitter, self.design, self.x, self._prior(), self.effects
-        if not len(self._information) or (fresh_curvature and fitter.patterns.loss == "logistic"):
+        if not len(self._information) or (fresh_curvature and not fitter.patterns.loss.is_quadratic):
             self._information = self.rows * fitter.patterns.curvature(design, effects)
         found = (fitter.gradient if exact_gradient else fitter.estimated_gradient)(effects, design.columns)
         self._covariance = invert(self._information + np.diag(prior))
@@ -149,7 +149,7 @@ class Posterior:
                 self.x = x + step
                 break
             step /= 2
-        if fitter.patterns.loss == "linear":
+        if fitter.patterns.loss.is_quadratic:
             used = design.size - float(prior @ self._covariance.diagonal())
             squares = 2 * fitter.patterns.mean_loss(fitter.patterns.margins(self.effects))
             self.dispersion = min(max(squares * self.rows / max(self.rows - used, 1), 1e-6), 1.0)

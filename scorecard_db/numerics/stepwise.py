@@ -69,7 +69,7 @@ class Stepwise:
         self._probed = 0
         """The coefficients in the exact tests since the last anchor."""
         is_long = everything.size <= COEFFICIENTS_A_PASS * min(rules.max_steps, rules.max_terms)
-        if self._may_anchor and rules.loss == "linear" and is_long:
+        if self._may_anchor and rules.loss.is_quadratic and is_long:
             # It is exact everywhere, so it takes the place of the rows.
             self._anchor, self._may_anchor = fitter.anchor(everything, fitter.estimate(everything).x), False
             fitter = Fitter(fitter.patterns, self._anchor, fitter.method, fitter.null_intercept)
@@ -107,7 +107,7 @@ class Stepwise:
     def _settle(self, fit: Fit, watched: bool = False) -> None:
         """Stand on a fit: take every term's exact gradient there, and the curvature between all terms."""
         everything, patterns = self.everything, self.fitter.patterns
-        if patterns.loss == "logistic" and (not fit.converged or patterns.reach(fit.effects) > CERTAINTY):
+        if not patterns.loss.is_quadratic and (not fit.converged or patterns.reach(fit.effects) > CERTAINTY):
             # Under separation the curvature collapses, and a test would quietly remove the variable that separates.
             fit, watched = self.fitter.fit(fit.design, fit.x), False
         self.fit = fit
@@ -120,7 +120,7 @@ class Stepwise:
         if self._may_anchor and COEFFICIENTS_A_PASS * self._probed > everything.size**2:
             # The tests have cost as much as the exact curvature, which spares most of those to come.
             self._anchor, self._probed = self.fitter.anchor(everything, self.x), 0
-        elif self._curvature_margins is not None and patterns.loss == "linear":
+        elif self._curvature_margins is not None and patterns.loss.is_quadratic:
             self.drift = 0.0
         elif self._curvature_margins is not None and len(patterns) * everything.size**2 > FRESH_CURVATURE_WORK:
             self.drift = math.sqrt(self.masses @ (margins - self._curvature_margins) ** 2 / self.masses.sum())
@@ -246,7 +246,7 @@ class Stepwise:
         if self.fitter.sampled:
             sampled = squares - self._anchor.masses * moved * moved if self._anchor else squares
             margin += SAMPLE_DEVIATIONS * math.sqrt(float(sampled @ sampled)) / size / unexplained**0.25
-        if is_refit and patterns.loss == "logistic":
+        if is_refit and not patterns.loss.is_quadratic:
             # The loss's third derivative is at most its second.
             margin += float(squares @ moved) / size / 2
         return margin * (2 if is_refit and (term.lent or term.penalty.any()) else 1)

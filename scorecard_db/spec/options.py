@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from scorecard_db.limits import MAX_BINS, MAX_CONSTRAINTS, MAX_SPECIAL_CODES, MAX_VARIABLES
+from scorecard_db.losses import LOGISTIC, Loss
 from scorecard_db.records import Record
 from scorecard_db.spec.constraints import Constraint
 from scorecard_db.spec.holdout import Holdout
@@ -13,11 +14,10 @@ from scorecard_db.spec.reading import ReadOptions
 from scorecard_db.spec.scale import Scale
 
 Encoding = Literal["dummy", "woe", "raw"]
-Loss = Literal["logistic", "linear"]
 Period = Literal["month", "quarter", "year"]
 Solver = Literal["auto", "newton", "lbfgs", "barrier", "sqp"]
-Shape = Literal["auto", "increasing", "decreasing", "peak", "valley", "none"]
-Treatment = Literal["fit", "neutral", "worst"] | Annotated[StrictInt, Field(ge=0)]
+Shape = Literal["auto", "monotone", "increasing", "decreasing", "peak", "valley", "none"]
+Treatment = Literal["fit", "neutral", "worst", "cap"] | Annotated[StrictInt, Field(ge=0)]
 """For a missing, special or other bin. A number is the ordinary bin that it joins."""
 Strength = Annotated[float, Field(ge=0, le=1e15)]
 Cell = StrictBool | StrictInt | float | str
@@ -25,9 +25,13 @@ Cell = StrictBool | StrictInt | float | str
 
 class ModelOptions(Record):
     encoding: Encoding = "dummy"
-    loss: Loss = "logistic"
+    loss: Loss = LOGISTIC
     solver: Solver = "auto"
     penalty: Literal["auto"] | Strength = "auto"
+    signs: Literal["own", "free"] = "own"
+    """Whether points must follow each variable's own risk. Other models than the default card do so only if asked."""
+    worst: Literal["in_fit", "after_fit"] = "in_fit"
+    """Whether the fit allows for the bins that are to score worst."""
     weights: Literal["frequency", "sampling"] = "frequency"
     effective_rows: float | None = Field(None, ge=1, le=1e15)
     """How many rows' worth of evidence the table holds, where its weights do not say."""
@@ -40,7 +44,11 @@ class Binning(Record):
     max_bins: int = Field(8, ge=1, le=MAX_BINS)
     min_share: float = Field(0.01, ge=0, le=0.5)
     min_rows: float = Field(20, ge=0)
-    """A missing, special or other bin with fewer rows gets 0 points."""
+    """A missing, special or other bin with fewer rows is thin: it has no weight of its own."""
+    thin: Literal["nearest", "neutral"] = "nearest"
+    """A thin bin follows the bin that its rows resemble, and an empty one scores worst; or both get 0 points."""
+    min_step: float = Field(0.11, ge=0, le=10)
+    """In log-odds, the least difference between neighbouring bins of the default card."""
     shape: Shape = "auto"
     closed: Literal["left", "right"] = "left"
     missing: Treatment = "fit"
@@ -56,6 +64,8 @@ class VariableOptions(Binning):
     """One treatment for every special code, or one a code."""
     turn: float | date | None = None
     """A value in the bin where a peak or valley turns. Without it, the rows decide."""
+    protect_from: float | None = None
+    """Each bin that holds this value or more has at least the points of every bin below it."""
     center: bool = True
     smoothing: Strength | None = None
     """The variable's own penalty, which `penalty = "auto"` otherwise chooses."""
@@ -107,6 +117,8 @@ class Spec(Record):
     """A pinned spec states its format, so that it fits the same card after defaults change."""
     include: tuple[str, ...] | None = Field(None, max_length=MAX_VARIABLES)
     weight: str | None = None
+    offset: str | None = None
+    """A column of log-odds that the fit takes as given."""
     constraints: tuple[Constraint, ...] = Field((), max_length=MAX_CONSTRAINTS)
     model: ModelOptions = Field(default_factory=ModelOptions)
     binning: Binning = Field(default_factory=Binning)

@@ -92,6 +92,22 @@ class Notice(Record):
     message: str
 
 
+class Edit(Record):
+    """One change that a person made in the editor."""
+
+    action: str
+    """The editor's method, such as "merge"."""
+    variable: str | None = None
+    change: str
+    """What it did, in words."""
+    note: str = ""
+    sample: str
+    """The sample that `before` and `after` are measured on: a held-out one, if the fit has any."""
+    before: float | None = None
+    after: float | None = None
+    """The card's Gini, or its R squared under the linear loss."""
+
+
 class Performance(Record):
     """Headline figures on one sample, such as `gini` and `ks`, or `r2` and `rmse`."""
 
@@ -133,6 +149,8 @@ class CardRecord(FittedRecord):
     """Each candidate that is not on the card, with the reason."""
     notices: tuple[Notice, ...] = ()
     performance: tuple[Performance, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    """The changes made in the editor since the fit, oldest first."""
     spec: Spec
     """Pinned: it fits this card again."""
     provenance: dict[str, str] = Field(default_factory=dict)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.counts import BinCounts
 from scorecard_db.bins import MISSING, OTHER, Bins, special_id
 from scorecard_db.data.sample import Sample
 from scorecard_db.errors import ScorecardError
@@ -39,8 +40,7 @@ class BinnedVariable:
     bins: Bins
     column: int
     position_of_code: Indices
-    sums: Floats
-    """[rows, count or total, bin]"""
+    counts: BinCounts
     shape: Shape = "none"
     turn: int | None = None
     """The bin where a peak or valley turns."""
@@ -67,11 +67,11 @@ class BinnedVariable:
 
     @property
     def count(self) -> Floats:
-        return np.asarray(self.sums[1])
+        return self.counts.count
 
     @property
     def total(self) -> Floats:
-        return np.asarray(self.sums[2])
+        return self.counts.bad
 
     @property
     def share(self) -> Floats:
@@ -102,8 +102,8 @@ class BinnedVariable:
     @cached_property
     def pooled(self) -> tuple[Floats, Floats]:
         """The count and total of each bin's pool."""
-        count, total = (np.bincount(self.pool, sums, len(self.pool))[self.pool] for sums in self.sums[1:])
-        return count.astype(float), total.astype(float)
+        pooled = self.counts.pooled(self.pool)
+        return pooled.count, pooled.bad
 
     @cached_property
     def is_fitted(self) -> Flags:
@@ -135,19 +135,14 @@ class BinnedVariable:
 
     @cached_property
     def woe(self) -> Floats:
-        count, total = self.pooled
-        if self.rows.loss == "linear":
-            return np.divide(total, count, out=np.zeros_like(total), where=count > 0)
-        good = np.where(count - total > PURE * count, count - total, 0)
-        return weight_of_evidence(total, good, self.rows.classes, self.rows.evidence)
+        is_linear = self.rows.loss == "linear"
+        return self.counts.woe(pool=self.pool, rows_per_weight=self.rows.rows_per_weight, continuous=is_linear)
 
     @property
     def iv(self) -> Floats:
         """For a continuous target, each bin's part of the share of variance that lies between the bins."""
-        if self.rows.loss == "linear":
-            return self.share * self.woe**2
-        bads, goods = self.rows.classes
-        return (self.total / bads - (self.count - self.total) / goods) * self.woe
+        is_linear = self.rows.loss == "linear"
+        return self.counts.iv(pool=self.pool, rows_per_weight=self.rows.rows_per_weight, continuous=is_linear)
 
     def treatment(self, position: int) -> Literal["fit", "neutral", "worst", "joined"]:
         if self.pool[position] != position:
@@ -166,9 +161,9 @@ class BinnedVariable:
         moved = np.arange(len(self.count)) - (self.bins.ordinary_count - len(members))
         for position, group in enumerate(members):
             moved[list(group)] = position
-        sums = np.stack([np.bincount(moved, each) for each in self.sums], dtype=float)
+        counts = self.counts.merged(moved)
         turn = None if self.turn is None else int(moved[self.turn])
-        return replace(self, bins=bins, position_of_code=moved[self.position_of_code], sums=sums).shaped(
+        return replace(self, bins=bins, position_of_code=moved[self.position_of_code], counts=counts).shaped(
             self.shape, turn
         )
 

@@ -114,17 +114,6 @@ def with_stored_names(spec: Spec, source: Source) -> Spec:
     return spec.model_copy(update=changed)
 
 
-def with_pinned_weight(roles: Roles, spec: Spec, source: Source) -> Roles:
-    """A card's spec fits it again only on the weights that it had."""
-    if roles.weight is not None or spec.weight is None:
-        return roles
-    if source.has(spec.weight):
-        return replace(roles, weight=spec.weight)
-    message = f"{source.description} has no column {spec.weight!r}, the spec's weight. Every row counts once."
-    warnings.warn(message, ScorecardWarning, stacklevel=4)
-    return roles
-
-
 def find_candidates(source: Source, target: Target, roles: Roles, spec: Spec) -> tuple[list[Candidate], dict[str, str]]:
     """The candidates, and the reason for each column that cannot be one."""
     taken = {target.name: "target", target.weight: "weight"}

@@ -1,8 +1,8 @@
-"""The exact gradient and curvature of a design, as sums over the table of codes."""
+"""The exact gradient and Hessian of a design, as sums over the table of codes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -10,10 +10,9 @@ from scorecard_db.batches import batched
 from scorecard_db.data.sums import RESULT_COLUMNS, first_row, sums_by
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Term
+from scorecard_db.engines import Engine
+from scorecard_db.numerics.packing import Packing
 from scorecard_db.sql import render
-
-if TYPE_CHECKING:
-    from scorecard_db.binning.codes_table import CodesTable
 
 MOST_MULTIPLIED = 2
 """A term with more coefficients, such as a category's indicators, costs less to sum by its codes."""
@@ -21,8 +20,18 @@ _TILE = 38
 """A square of pairs that fills a statement, and so keeps down the columns that each has to work out."""
 
 
-def second_order_sums(table: "CodesTable", fitted: str, design: Design) -> tuple[float, Floats]:
-    """The total loss, and its curvature with the gradient as a last row. `fitted` is from train/fitted.sql."""
+class PackedCodes(Protocol):
+    """What these sums need of a table of codes."""
+
+    engine: Engine
+    packing: Packing
+    valued: list[int]
+
+    def linear_sql(self, columns: Mapping[int, Floats]) -> str: ...
+
+
+def second_order_sums(table: PackedCodes, fitted: str, design: Design) -> tuple[float, Floats]:
+    """The total loss, and its Hessian with the gradient as a last row. `fitted` is from train/fitted.sql."""
     grouped = [term for term in design.terms if term.size > MOST_MULTIPLIED and term.column not in table.valued]
     multiplied = [term for term in design.terms if term not in grouped]
     columns = ["1", *(table.linear_sql({term.column: entries}) for term in multiplied for entries in term.basis.T)]
@@ -48,19 +57,19 @@ def second_order_sums(table: "CodesTable", fitted: str, design: Design) -> tuple
     return loss, sums
 
 
-def _products(table: "CodesTable", fitted: str, expressions: Sequence[str]) -> tuple[float, Floats]:
+def _products(table: PackedCodes, fitted: str, expressions: Sequence[str]) -> tuple[float, Floats]:
     """The total loss, and the sum of each pair's product but the last one's square."""
     pairs = list(combinations_with_replacement(range(len(expressions)), 2))[:-1]
     pairs.sort(key=lambda pair: (pair[0] // _TILE, pair[1] // _TILE))
     products = np.zeros((len(expressions), len(expressions)))
     for some in batched(pairs, RESULT_COLUMNS):
         used = {position: expressions[position] for position in sorted({end for pair in some for end in pair})}
-        sql = render("train/curvature.sql", table.dialect, fitted=fitted, design=used, pairs=some)
+        sql = render("train/curvature.sql", table.engine.dialect, fitted=fitted, design=used, pairs=some)
         (first, second), (loss, *sums) = np.transpose(some), first_row(table.engine.fetch(sql))
         products[first, second] = products[second, first] = sums
     return float(loss), products
 
 
-def _by_pack_value(table: "CodesTable", terms: Sequence[Term]) -> Floats:
+def _by_pack_value(table: PackedCodes, terms: Sequence[Term]) -> Floats:
     """[value of the pack, coefficient]"""
     return np.hstack([term.basis[table.packing.codes[term.column]] for term in terms])

@@ -13,7 +13,7 @@ from scorecard_db.bins import Value
 from scorecard_db.data.sources import Source
 from scorecard_db.data.sources.source import COLUMNS_A_STATEMENT
 from scorecard_db.data.sums import first_row, floats, rows_by
-from scorecard_db.data.target import Outcome
+from scorecard_db.data.sample import Sample
 from scorecard_db.numerics.arrays import Flags, Floats
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.sql import render
@@ -52,21 +52,21 @@ class Categories:
     filled_rows: int
 
 
-def count_cells(source: Source, outcome: Outcome, columns: Sequence[NumberColumn]) -> list[Cells]:
+def count_cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
     """One pass, and another for any column, such as a date, whose values crowd into few cells."""
-    found = _cells(source, outcome, columns)
+    found = _cells(sample, columns)
     for _ in range(ZOOMS):
         crowded = {index: marks for index, cells in enumerate(found) if (marks := _crowded(cells)).any()}
         zoomed = [_zoomed(columns[index], found[index].take(marks)) for index, marks in crowded.items()]
-        for (index, marks), finer in zip(crowded.items(), _cells(source, outcome, zoomed), strict=True):
+        for (index, marks), finer in zip(crowded.items(), _cells(sample, zoomed), strict=True):
             found[index] = found[index].take(~marks).joined(finer)
     return found
 
 
-def count_categories(source: Source, outcome: Outcome, values: Sequence[str], numeric: bool) -> list[Categories]:
+def count_categories(sample: Sample, values: Sequence[str], numeric: bool) -> list[Categories]:
     found = []
     for some in batched(values, COLUMNS_A_STATEMENT):
-        counted = _counted("categories", source, outcome, some, numeric=numeric, limit=HEAVIEST_CATEGORIES)
+        counted = _counted("categories", sample, some, numeric=numeric, limit=HEAVIEST_CATEGORIES)
         by_column: list[list[tuple[Value, float, float, int, int]]] = [[] for _ in some]
         for position, category, _, *sums in zip(*counted.to_pydict().values(), strict=True):
             by_column[position].append((category + 0.0 if numeric else category, *sums))
@@ -84,17 +84,16 @@ def count_distinct(source: Source, values: Sequence[str]) -> Floats:
     return first_row(source.engine.fetch(sql))
 
 
-def _cells(source: Source, outcome: Outcome, columns: Sequence[NumberColumn]) -> list[Cells]:
+def _cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
     # The shift keeps a power of ten in its own decade, though a logarithm may be off in its last bit.
     powers = [10.0 ** (2 - decade) for decade in range(-DECADES - 1, DECADES + 2)]
     found = []
     for some in batched(columns, COLUMNS_A_STATEMENT):
         counted = _counted(
             "cells",
-            source,
-            outcome,
+            sample,
             [column.value for column in some],
-            scans=_scans(some, stacking=source.engine.dialect.stack_form is not None),
+            scans=_scans(some, stacking=sample.source.engine.dialect.stack_form is not None),
             powers=powers,
             per_log=1 / math.log(10),
             shift=DECADES + 1 + 1e-7,
@@ -132,9 +131,9 @@ def _zoomed(column: NumberColumn, crowded: Cells) -> NumberColumn:
     return column._replace(zooms=zooms)
 
 
-def _counted(template: str, source: Source, outcome: Outcome, values: Sequence[str], **context: object) -> pa.Table:
+def _counted(template: str, sample: Sample, values: Sequence[str], **context: object) -> pa.Table:
     def query(relation: str, read: Sequence[str]) -> str:
         inputs = {"relation": relation, "y": read[0], "w": read[1], "values": read[2:]}
-        return render(f"train/{template}.sql", source.engine.dialect, **inputs, **context)
+        return render(f"train/{template}.sql", sample.source.engine.dialect, **inputs, **context)
 
-    return source.scan_each([*outcome, *values], query)
+    return sample.source.scan_each([sample.standard_y, sample.w, *values], query)

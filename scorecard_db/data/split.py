@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
 
+import numpy as np
+
 from scorecard_db.bins import EPOCH, Value
 from scorecard_db.data.sources import Source, TypedColumn
 from scorecard_db.data.sums import sums_by
-from scorecard_db.data.target import outcome_sql
+from scorecard_db.data.target import target_sql
 from scorecard_db.errors import ScorecardError, ScorecardWarning
 from scorecard_db.model.card import Target
-from scorecard_db.roles import Roles
+from scorecard_db.numerics.arrays import Floats
+from scorecard_db.roles import Roles, names_in
 from scorecard_db.spec import Spec
 from scorecard_db.spec.holdout import Holdout
 from scorecard_db.sql import macro, render
@@ -23,34 +26,16 @@ _SIDE = "scorecard_db_side"
 
 def split(source: Source, holdout: Holdout, target: Target) -> dict[str, Source]:
     """The samples by name, training first. Each has the source's columns, and lasts as long as its scratch objects."""
-    engine, dialect = source.engine, source.engine.dialect
-    names = [column.name for column in source.columns]
-    y = outcome_sql(source, target).y
-    values = _readable_columns(source, pinned_split(source, holdout).shuffled_by or ()) if holdout.shuffles else []
+    if not holdout.sets_rows_aside:
+        return {TRAINING: source}
     marked = _marked(source, holdout) if holdout.column else None
-    sided = render(
-        "validate/holdout.sql",
-        dialect,
-        relation=source.relation,
-        columns=list(map(dialect.identifier, names)),
-        side=_SIDE,
-        later=marked[1] if marked else None,
-        share=holdout.share,
-        seed=holdout.seed,
-        key=_key(source, holdout.key) if holdout.key else None,
-        y=y if target.kind == "binary" else None,
-        numbers=[each.sql for each in values if each.value_type in ("number", "date")],
-        texts=[each.sql for each in values if each.value_type in ("text", "boolean")],
-    )
-    # Training reads the rows several times, and a sort is too dear to repeat.
-    relation = engine.materialize(sided) if holdout.shuffles else f"(\n{sided}\n)"
-
+    relation = _with_sides(source, holdout.model_copy(update={"folds": None}), target, marked[1] if marked else None)
     sides = {TRAINING: 0}
     if holdout.share:
         sides[TEST] = 1
     if marked:
         sides[marked[0]] = 2
-    labelled = sums_by(engine, relation, [f"t.{_SIDE}"], [f"CASE WHEN {y} IS NULL THEN 0 ELSE 1 END"])[0].dense(3)[0]
+    labelled = _labelled_by_side(source, relation, target, 3)
     for sample, side in sides.items():
         if not labelled[side]:
             given = ", ".join(
@@ -61,16 +46,61 @@ def split(source: Source, holdout: Holdout, target: Target) -> dict[str, Source]
                 f"the hold-out ({given}) leaves none of the {labelled.sum():,.0f} labelled rows "
                 f"for the {sample} sample. Change it, so that every sample has some."
             )
-    context = {"relation": relation, "columns": [(name, source.ref(name)) for name in names]}
-    return {
-        sample: source.derive(render("source/select.sql", dialect, condition=f"t.{_SIDE} = {side}", **context))
-        for sample, side in sides.items()
-    }
+    return {sample: _rows(source, relation, f"t.{_SIDE} = {side}") for sample, side in sides.items()}
+
+
+def split_folds(source: Source, holdout: Holdout, target: Target) -> list[tuple[Source, Source]]:
+    """For each fold, the other rows and its own. Each class is shared out evenly, or else each key stays whole."""
+    # Under the hold-out's own seed, the keys left for training would all fall in the last folds.
+    folds, reseeded = holdout.folds or 0, holdout.model_copy(update={"share": None, "seed": holdout.seed + 1})
+    relation = _with_sides(source, reseeded, target, None)
+    labelled = _labelled_by_side(source, relation, target, folds)
+    if not labelled.all():
+        raise ScorecardError(f"one of the {folds} folds has none of the {labelled.sum():,.0f} labelled rows. Use fewer.")
+    return [
+        (_rows(source, relation, f"t.{_SIDE} <> {fold}"), _rows(source, relation, f"t.{_SIDE} = {fold}"))
+        for fold in range(folds)
+    ]
+
+
+def _with_sides(source: Source, holdout: Holdout, target: Target, later: str | None) -> str:
+    """A relation with the source's columns, and each row's side or fold."""
+    engine, dialect = source.engine, source.engine.dialect
+    values = _readable_columns(source, pinned_split(source, holdout).shuffled_by or ()) if holdout.shuffles else []
+    sided = render(
+        "validate/holdout.sql",
+        dialect,
+        relation=source.relation,
+        columns=[dialect.identifier(column.name) for column in source.columns],
+        side=_SIDE,
+        later=later,
+        share=holdout.share,
+        folds=holdout.folds,
+        seed=holdout.seed,
+        key=_key(source, holdout.key) if holdout.key else None,
+        y=target_sql(source, target) if target.kind == "binary" else None,
+        numbers=[each.sql for each in values if each.value_type in ("number", "date")],
+        texts=[each.sql for each in values if each.value_type in ("text", "boolean")],
+    )
+    # Training reads the rows several times, and a sort is too slow to repeat.
+    return engine.materialize(sided) if holdout.shuffles else f"(\n{sided}\n)"
+
+
+def _labelled_by_side(source: Source, relation: str, target: Target, sides: int) -> Floats:
+    y = target_sql(source, target) if target.name else "0"
+    has_label = macro("train/outcome.sql", "has_label", source.engine.dialect)(y)
+    return np.asarray(sums_by(source.engine, relation, [f"t.{_SIDE}"], [has_label])[0].dense(sides)[0])
+
+
+def _rows(source: Source, relation: str, condition: str) -> Source:
+    columns = [(column.name, source.ref(column.name)) for column in source.columns]
+    context = {"relation": relation, "columns": columns, "condition": condition}
+    return source.derive(render("source/select.sql", source.engine.dialect, **context))
 
 
 def dividing_columns(source: Source, roles: Roles, spec: Spec) -> list[str]:
     """Those that the hold-out goes by. They are no candidates, unless the user names them."""
-    named = [*(spec.include or () if roles.include is None else roles.include), *roles.exclude, str(roles.target)]
+    named = [*(spec.include or () if roles.include is None else roles.include), *roles.exclude, *names_in(roles.target)]
     used = filter(None, (spec.holdout.column, spec.holdout.key) if spec.holdout else ())
     return sorted({source.find(name).name for name in used} - {source.find(name).name for name in named})
 

@@ -13,8 +13,10 @@ class Holdout(Record):
     """`column` sets rows aside first, and `share` then takes its part of the rest."""
 
     share: float | None = Field(None, gt=0, lt=1)
+    folds: int | None = Field(None, ge=2, le=20)
+    """Cross-validate on the training rows, with binning and selection repeated in each fold."""
     key: str | None = None
-    """Rows with one value of this column, such as a customer's loans, fall on the same side of `share`."""
+    """Rows with one value of this column, such as a customer's loans, fall on the same side, and in one fold."""
     seed: int = Field(0, ge=0)
     shuffled_by: tuple[str, ...] | None = Field(None, max_length=MAX_COLUMNS)
     """Without a key, the columns whose values order the rows. A fit pins them, so that a new one moves no row."""
@@ -28,14 +30,18 @@ class Holdout(Record):
 
     @property
     def shuffles(self) -> bool:
-        return self.share is not None and self.key is None
+        return (self.share is not None or self.folds is not None) and self.key is None
+
+    @property
+    def sets_rows_aside(self) -> bool:
+        return self.share is not None or self.column is not None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.share is None and self.column is None:
-            raise ValueError("give a share of the rows to hold out, or a column that marks them")
-        if self.share is None and self.key is not None:
-            raise ValueError("key needs a share")
+        if not self.sets_rows_aside and self.folds is None:
+            raise ValueError("give a share of the rows to hold out, a column that marks them, or folds")
+        if self.share is None and self.folds is None and self.key is not None:
+            raise ValueError("key needs a share or folds")
         if self.column is None and (self.start is not None or self.values is not None):
             raise ValueError("start and values need a column")
         if self.start is not None and self.values is not None:

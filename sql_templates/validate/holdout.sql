@@ -1,6 +1,6 @@
 {# Inputs: relation; columns and side, names in SQL; later, a condition for the rows set aside by a column, or none;
-   share, or none; seed; key, SQL or none; y, the label or none; numbers and texts, the row's values as SQL.
-   A row is a row of the relation, and its side: 0 training, 1 test, 2 set aside.
+   share, or none; folds, their number or none; seed; key, SQL or none; y, the label or none; numbers and texts, the row's values as SQL.
+   A row is a row of the relation, and its side: 0 training, 1 test, 2 set aside. With folds, the side is the fold.
 
    Without a key, the rows of each class are put in the order of a digest of their values, and every (1 / share)-th is
    held out. So the split depends on neither row order nor engine, keeps the bad rate, and parts identical rows too. #}
@@ -17,9 +17,16 @@ WITH marked AS (
 {% for column in columns %}
     t.{{ column }} AS c{{ loop.index0 }},
 {% endfor %}
-{% if key %}
+{% if key and folds %}
+    CASE
+{% for fold in range(1, folds) %}
+      WHEN {{ digest([dialect.to_text(key)]) }} < {{ "%08x" | format(fold * 16 ** 8 // folds) | text }} THEN {{ fold }}
+{% endfor %}
+      ELSE 0
+    END AS fold,
+{% elif key %}
     {{ key }} IS NOT NULL AND {{ digest([dialect.to_text(key)]) }} < {{ "%08x" | format((share * 16 ** 8) | int) | text }} AS chosen,
-{% elif share %}
+{% elif share or folds %}
     {{ y or 0 }} AS stratum,
     {{ 0 | double }}
 {% for value in numbers %}
@@ -30,7 +37,7 @@ WITH marked AS (
 {% endif %}
     {{ "CASE WHEN " ~ later ~ " THEN 2 ELSE 0 END" if later else 0 }} AS aside
   FROM {{ relation }} AS t
-){% if share and not key %},
+){% if (share or folds) and not key %},
 digested AS (
   SELECT marked.*, {{ digest([dialect.to_text("CAST(FLOOR(mixed * 1000) AS " ~ dialect.integer_type ~ ")"), "words"]) }} AS digest
   FROM marked
@@ -48,7 +55,10 @@ SELECT
 {% for column in columns %}
   c{{ loop.index0 }} AS {{ column }},
 {% endfor %}
-{% if key %}
+{% if folds %}
+  {{ "fold" if key else "place % " ~ folds }} AS {{ side }}
+FROM {{ "marked" if key else "numbered" }}
+{% elif key %}
   CASE WHEN aside = 0 AND chosen THEN 1 ELSE aside END AS {{ side }}
 FROM marked
 {% elif share %}

@@ -36,7 +36,7 @@ def bin(
 
     Without a target the bins are quantiles, unless the spec says otherwise, and have counts but no WOE.
     """
-    from scorecard_db.binning.candidates import with_pinned_weight
+    from scorecard_db.data.sample import Sample
     from scorecard_db.data.sources import open_source
     from scorecard_db.training import bin_columns
 
@@ -47,9 +47,9 @@ def bin(
         raise ScorecardError(
             "bin uses every row, and the spec has a [holdout]. Take it out, and bin the training rows."
         )
-    with open_source(source, con=con, read=options.read) as rows:
-        roles = with_pinned_weight(Roles.of(target, bad, good, weight, include, exclude), options, rows)
-        found = bin_columns(rows, roles, options)
+    with open_source(source, con=con, read=options.read) as rows, rows.engine.snapshot():
+        roles = Roles.of(target, bad, good, weight, include, exclude)
+        found = bin_columns(Sample.for_training(rows, roles, options), roles, options)
     keys = {"include", "variables", "weight"} & found.spec.model_fields_set
     pinned = options.model_copy(update={key: getattr(found.spec, key) for key in keys})
     model = BinsRecord(target=found.target, variables=found.variables, dropped=found.dropped, spec=pinned)

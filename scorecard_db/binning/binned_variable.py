@@ -13,7 +13,6 @@ from scorecard_db.bins import MISSING, OTHER, Bins, special_id
 from scorecard_db.data.sample import Sample
 from scorecard_db.errors import ScorecardError
 from scorecard_db.numerics.arrays import Flags, Floats, Indices
-from scorecard_db.numerics.merging import weight_of_evidence
 from scorecard_db.spec.constraints import Constraint
 from scorecard_db.spec.options import Shape, Treatment, VariableOptions
 
@@ -108,7 +107,7 @@ class BinnedVariable:
     @cached_property
     def is_fitted(self) -> Flags:
         """The other bins are held at 0, the population's average."""
-        enough = (self.count > 0) & (self.count * self.rows.evidence >= self.options.min_rows * (1 - 1e-9))
+        enough = (self.count > 0) & (self.count * self.rows.rows_per_weight >= self.options.min_rows * (1 - 1e-9))
         constrained = {bin_id for each in self.constraints for bin_id in each.bin_ids}
         return np.array(
             [

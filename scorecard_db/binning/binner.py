@@ -60,7 +60,7 @@ class Binner:
     def groups(self, candidate: Candidate, found: Categories) -> Draft:
         """Rare categories are in no group, and so share the other bin."""
         options, special = candidate.options, candidate.special
-        frequent = min(options.min_rows / self.rows.evidence, options.min_share * self.rows.count) * (1 - 1e-9)
+        frequent = min(options.min_rows / self.rows.rows_per_weight, options.min_share * self.rows.count) * (1 - 1e-9)
         kept = [at for at, value in enumerate(found.values) if value not in special and found.count[at] >= frequent]
         most = MAX_BINS if self.style in ("raw", "unsupervised") else max(FINE_BINS, options.max_bins)
         members, smoothing = ([[at] for at in kept], None) if len(kept) <= most else self._gathered(found, kept, most)
@@ -83,7 +83,7 @@ class Binner:
             shape=shape,
             max_bins=options.max_bins,
             min_count=options.min_share * rows.count,
-            evidence=rows.evidence,
+            evidence=rows.rows_per_weight,
             totals=rows.classes if rows.loss == "logistic" else None,
         )
 
@@ -91,7 +91,7 @@ class Binner:
         if self.style == "final":
             bins = FINE_BINS
         else:
-            events = self.rows.effective * min(self.rows.variance, 0.25)
+            events = self.rows.effective_rows * min(self.rows.variance, 0.25)
             bins = min(max(int(events / EVENTS_A_SMOOTHED_BIN), FEWEST_SMOOTHED_BINS), MOST_SMOOTHED_BINS)
         return min(max(bins, 2 * candidate.options.max_bins), MAX_BINS // 2)
 
@@ -103,7 +103,7 @@ class Binner:
         """
         rows, count, rate = self.rows, found.count[kept], found.total[kept] / found.count[kept]
         mean = float(count @ rate / count.sum())
-        noise = rows.variance / (count * rows.evidence)
+        noise = rows.variance / (count * rows.rows_per_weight)
         by_chance = float(count @ noise / count.sum())
         signal = float(count @ (rate - mean) ** 2 / count.sum()) - by_chance
         signal *= signal > 3 * math.sqrt(2 / len(kept)) * by_chance

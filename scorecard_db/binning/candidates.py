@@ -1,8 +1,7 @@
 """Which columns may become variables, each with the options that the spec gives it."""
 
-import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from itertools import chain
 
@@ -13,7 +12,7 @@ from scorecard_db.data.labels import canonical, fold
 from scorecard_db.data.sources import Source, TypedColumn
 from scorecard_db.data.sources.spellings import tidied
 from scorecard_db.data.sources.types import Declared
-from scorecard_db.errors import ScorecardError, ScorecardWarning
+from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_VARIABLES
 from scorecard_db.model.card import Target
 from scorecard_db.roles import Roles

@@ -8,9 +8,9 @@ import numpy as np
 
 from scorecard_db.batches import batched
 from scorecard_db.data.sums import RESULT_COLUMNS, first_row, sums_by
+from scorecard_db.engines import Engine
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Term
-from scorecard_db.engines import Engine
 from scorecard_db.numerics.packing import Packing
 from scorecard_db.sql import render
 

@@ -37,7 +37,7 @@ def telling_rare_value(candidate: Candidate, cells: Cells, rows: Sample) -> str 
         return None
     rare = int(np.argmin(cells.count))
     is_too_rare = cells.count[rare] < candidate.options.min_share * rows.count
-    has_rows = cells.count[rare] * rows.evidence >= candidate.options.min_rows
+    has_rows = cells.count[rare] * rows.rows_per_weight >= candidate.options.min_rows
     if not (is_too_rare and has_rows) or abs(_deviation(cells, rare, np.array([1 - rare]), rows)) < SPIKE_DEVIATIONS:
         return None
     return (
@@ -99,4 +99,4 @@ def _deviation(cells: Cells, at: int, side: Indices, rows: Sample) -> float:
     rate = (cells.total[at] + cells.total[side].sum()) / (own + others)
     variance = max(rate * (1 - rate), 1e-9) if rows.loss == "logistic" else 1.0
     difference = cells.total[at] / own - cells.total[side].sum() / others
-    return float(difference / np.sqrt(variance * (1 / own + 1 / others) / rows.evidence))
+    return float(difference / np.sqrt(variance * (1 / own + 1 / others) / rows.rows_per_weight))

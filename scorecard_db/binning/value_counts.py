@@ -10,10 +10,10 @@ import pyarrow as pa
 
 from scorecard_db.batches import batched
 from scorecard_db.bins import Value
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.sources.source import COLUMNS_A_STATEMENT
 from scorecard_db.data.sums import first_row, floats, rows_by
-from scorecard_db.data.sample import Sample
 from scorecard_db.numerics.arrays import Flags, Floats
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.sql import render

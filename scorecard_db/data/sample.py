@@ -13,11 +13,12 @@ from scorecard_db.data.split import TRAINING, split, split_folds
 from scorecard_db.data.target import exact_target_sql, is_numeric, number_sql, stored_labels, target_sql, weight_sql
 from scorecard_db.data.totals import Totals
 from scorecard_db.errors import ScorecardError, ScorecardWarning
+from scorecard_db.losses import LINEAR, LOGISTIC, LOSSES, Loss
 from scorecard_db.model.card import Target
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.spec.holdout import Holdout
-from scorecard_db.spec.options import Loss, Period
+from scorecard_db.spec.options import Period
 from scorecard_db.sql import macro
 
 
@@ -59,7 +60,7 @@ class Sample:
         elif weight == source.find(roles.target).name:
             raise ScorecardError(f"{weight!r} is both the target and the weight. Name another column for one of them.")
         else:
-            sample = cls._labelled(source, roles, weight, spec.model.loss)
+            sample = cls._labelled(source, roles, weight, LOSSES[spec.model.loss])
         sample._require_trainable()
         target = sample.target.model_copy(update={"weight_kind": spec.model.weights})
         return replace(sample, target=target, stated_rows=spec.model.effective_rows, known_totals=sample.totals)
@@ -87,7 +88,9 @@ class Sample:
         if weight is None and target and target.weight and source.has(target.weight):
             weight = target.weight
         weight = None if weight is None else source.find(weight).name
-        blank = Target(name="", kind="continuous", weight=weight, weight_kind=target.weight_kind if target else "sampling")
+        blank = Target(
+            name="", kind="continuous", weight=weight, weight_kind=target.weight_kind if target else "sampling"
+        )
         sample = cls(source, blank, source.engine.dialect.double(0), weight_sql(source, weight))
         return replace(sample, known_totals=sample.totals) if weight else sample
 
@@ -138,7 +141,7 @@ class Sample:
     @property
     def standard_y(self) -> str:
         """`y` with a continuous target standardised, so that a fit is free of its units."""
-        return self._sql("standardised", self.y, self.target_mean, self.spread) if self.loss == "linear" else self.y
+        return self._sql("standardised", self.y, self.target_mean, self.spread) if not self.loss.has_classes else self.y
 
     @property
     def has_labels(self) -> bool:
@@ -146,7 +149,7 @@ class Sample:
 
     @property
     def loss(self) -> Loss:
-        return "linear" if self.target.kind == "continuous" else "logistic"
+        return LINEAR if self.target.kind == "continuous" else LOGISTIC
 
     @property
     def rows(self) -> int:
@@ -185,19 +188,19 @@ class Sample:
     @property
     def spread(self) -> float:
         """The standard deviation of a continuous target, and otherwise 1."""
-        if self.loss == "logistic" or not self.has_labels:
+        if self.loss.has_classes or not self.has_labels:
             return 1.0
         return math.sqrt(max(self.totals.squares / self.count - (self.target_mean - self.centre) ** 2, 0))
 
     @property
     def mean(self) -> float:
         """Of `standard_y`."""
-        return self.target_mean if self.loss == "logistic" else 0.0
+        return self.target_mean if self.loss.has_classes else 0.0
 
     @property
     def variance(self) -> float:
         """Of `standard_y`."""
-        return self.mean * (1 - self.mean) if self.loss == "logistic" else 1.0
+        return self.loss.variance_at(self.mean)
 
     @property
     def classes(self) -> tuple[float, float]:
@@ -206,15 +209,15 @@ class Sample:
 
     @property
     def null_intercept(self) -> float:
-        return math.log(self.classes[0] / self.classes[1]) if self.loss == "logistic" else 0.0
+        return self.loss.margin_of(self.mean)
 
     @classmethod
     def _labelled(cls, source: Source, roles: Roles, weight: str | None, loss: Loss) -> Self:
         name, w = source.find(str(roles.target)).name, weight_sql(source, weight)
         bad, good = named_labels(roles.bad), named_labels(roles.good)
         unnamed = roles.bad is None and roles.good is None
-        numeric = Target(name=name, kind="continuous" if loss == "linear" else "fractional", weight=weight)
-        if loss == "linear":
+        numeric = Target(name=name, kind="fractional" if loss.has_classes else "continuous", weight=weight)
+        if not loss.has_classes:
             if not unnamed:
                 raise ScorecardError('bad= and good= name labels, and loss = "linear" takes a number. Leave them out.')
             sample = cls._of_numbers(source, numeric, w)

@@ -56,7 +56,9 @@ def split_folds(source: Source, holdout: Holdout, target: Target) -> list[tuple[
     relation = _with_sides(source, reseeded, target, None)
     labelled = _labelled_by_side(source, relation, target, folds)
     if not labelled.all():
-        raise ScorecardError(f"one of the {folds} folds has none of the {labelled.sum():,.0f} labelled rows. Use fewer.")
+        raise ScorecardError(
+            f"one of the {folds} folds has none of the {labelled.sum():,.0f} labelled rows. Use fewer."
+        )
     return [
         (_rows(source, relation, f"t.{_SIDE} <> {fold}"), _rows(source, relation, f"t.{_SIDE} = {fold}"))
         for fold in range(folds)

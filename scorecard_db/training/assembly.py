@@ -37,7 +37,7 @@ def assemble(
     spec: Spec,
     findings: Findings,
 ) -> CardRecord:
-    (encoded, fit), labelled, per_weight = settled, rows.labelled, points_per_weight(spec)
+    (encoded, fit), per_weight = settled, points_per_weight(spec)
     own = [fit.x[fit.design.slices[each.term.name]] for each in encoded]
     priced = [price(each, x, spec) for each, x in zip(encoded, own, strict=True)]
     for each, prices, x in zip(encoded, priced, own, strict=True):
@@ -52,7 +52,7 @@ def assemble(
     scores = ScoreDistribution.of(table, fitter.patterns, Effects(base_points, by_code), has_whole_points(spec))
     baselines = {} if spec.reasons.cutoff is None else scores.mean_points_near(spec.reasons.cutoff)
     curvature = fitter.curvature_at(fit)
-    work = (labelled.rows if fitter.sampled else len(fitter.patterns)) * len(encoded) ** 2
+    work = (rows.rows if fitter.sampled else len(fitter.patterns)) * len(encoded) ** 2
     by_refit = work <= REFIT_WORK or spec.selection.criterion == "marginal"
     rises = Removals(fitter, fit, curvature).contributions(by_refit)
     inflation = invert(correlations(fitter.patterns, fit.effects)).diagonal() if encoded else np.zeros(0)
@@ -66,7 +66,7 @@ def assemble(
     if fitter.sampled and fit.correction is None and spec.model.encoding != "dummy":
         findings.notice(None, "With this many coefficients, standard errors come from the working set's sample.")
     unexplained = 2 * max(fit.loss, 0)
-    linear_figures = {"r2": 1 - unexplained, "rmse": labelled.spread * math.sqrt(unexplained)}
+    linear_figures = {"r2": 1 - unexplained, "rmse": rows.spread * math.sqrt(unexplained)}
     figures = scores.figures(spec.scale, rows.target.kind == "binary") if rows.loss == "logistic" else linear_figures
     cuts, counts = scores.bands()
     return CardRecord(
@@ -78,11 +78,11 @@ def assemble(
         base_points=base_points,
         variables=tuple(variables),
         population=Population(
-            rows=labelled.rows,
-            count=labelled.count,
-            bad=labelled.total,
-            effective_rows=rows.effective,
-            left_out=labelled.left_out,
+            rows=rows.rows,
+            count=rows.count,
+            bad=rows.total,
+            effective_rows=rows.effective_rows,
+            left_out=rows.left_out,
             score_cuts=tuple(cuts),
             score_counts=tuple(counts),
         ),
@@ -90,7 +90,7 @@ def assemble(
         steps=tuple(steps),
         dropped=findings.dropped,
         notices=tuple(dict.fromkeys(each for each in findings.notices if each.variable not in findings.dropped)),
-        performance=(Performance(sample="training", rows=labelled.rows, figures=figures),),
+        performance=(Performance(sample="training", rows=rows.rows, figures=figures),),
         spec=pinned(spec, [each.variable for each in encoded], rows.target.weight),
         provenance={
             "source": rows.source.description,
@@ -104,15 +104,15 @@ def assemble(
 
 def counted(variable: BinnedVariable) -> Characteristic:
     """Its bins, counts, WOE and IV in the target's units, with no points yet."""
-    labelled, iv = variable.rows.labelled, variable.iv
-    shift = labelled.mean if variable.rows.loss == "linear" else 0.0
+    rows, iv = variable.rows, variable.iv
+    shift = rows.target_mean if variable.rows.loss == "linear" else 0.0
     bins = [
         Bin(
             id=bin_id,
-            rows=round(variable.sums[0, at]),
+            rows=round(variable.counts.rows[at]),
             count=variable.count[at],
-            bad=variable.total[at] * labelled.spread + variable.count[at] * shift,
-            woe=variable.woe[at] * labelled.spread,
+            bad=variable.total[at] * rows.spread + variable.count[at] * shift,
+            woe=variable.woe[at] * rows.spread,
             iv=iv[at],
             weight=0,
             points=0,
@@ -134,7 +134,7 @@ def _variable(encoded: Encoded, priced: Priced, per_weight: float) -> Characteri
         mean_points += per_weight * priced.slope * moments.mean * float(variable.share[0])
         weights[0] -= priced.slope * moments.centre / moments.spread
         points[0], slope = per_weight * weights[0], per_weight * priced.slope / moments.spread
-    fitted = priced.weights / variable.rows.labelled.spread
+    fitted = priced.weights / variable.rows.spread
     binding = [
         rule
         for rule in encoded.rules
@@ -159,9 +159,9 @@ def _variable(encoded: Encoded, priced: Priced, per_weight: float) -> Characteri
 
 def _base(settled: Settled, priced: Sequence[Priced], rows: Sample, spec: Spec) -> tuple[float, float]:
     """The intercept and the base points, which take up the mean error of rounding."""
-    intercept = float(settled.fit.x[0]) * rows.labelled.spread + sum(each.moved for each in priced)
+    intercept = float(settled.fit.x[0]) * rows.spread + sum(each.moved for each in priced)
     if rows.loss == "linear":
-        return intercept + rows.labelled.mean, intercept + rows.labelled.mean
+        return intercept + rows.target_mean, intercept + rows.target_mean
     if rate := spec.scale.population_bad_rate:
         intercept += math.log(rate / (1 - rate)) - rows.null_intercept
     base = spec.scale.offset + spec.scale.factor * intercept

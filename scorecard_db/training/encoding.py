@@ -57,14 +57,14 @@ def encode(variable: BinnedVariable, spec: Spec) -> Encoded:
         weights, smoothed = _prior_weights(variable)
         precision = np.full(weights.shape[1], APART_SMOOTHING)
         precision[:smoothed] = 0 if strength == "auto" else strength
-        penalty = np.diag(precision) / rows.effective
+        penalty = np.diag(precision) / rows.effective_rows
     else:
         strength = 0.0 if strength == "auto" else strength
         weights, reported = _woe_weights(variable) if encoding == "woe" else _indicator_weights(variable)
         # The penalty is on the coefficients that the user sees, in the units of the target.
-        seen = weights[:-1][variable.is_own_pool] if encoding == "dummy" else reported.matrix / rows.labelled.spread
+        seen = weights[:-1][variable.is_own_pool] if encoding == "dummy" else reported.matrix / rows.spread
         empty = weights[:-1][variable.is_own_pool & (variable.pooled[0] == 0) & (encoding != "woe")]
-        penalty = strength / rows.effective * seen.T @ seen + TIE_BREAK * empty.T @ empty
+        penalty = strength / rows.effective_rows * seen.T @ seen + TIE_BREAK * empty.T @ empty
     if encoding == "dummy" and not variable.options.center and not variable.provisional and weights.size:
         weights = np.column_stack([weights, np.append(variable.is_fitted, 0)])
         penalty = np.pad(penalty, (0, 1))
@@ -111,7 +111,7 @@ def _woe_weights(variable: BinnedVariable) -> tuple[Floats, Reported]:
 
 def _indicator_weights(variable: BinnedVariable) -> tuple[Floats, Reported]:
     """An indicator for each bin but the largest, and under `raw` the value itself."""
-    size, moments, unit = len(variable.count), variable.moments, variable.rows.labelled.spread
+    size, moments, unit = len(variable.count), variable.moments, variable.rows.spread
     has_slope = moments is not None and moments.variance > 1e-12
     reference = (
         0
@@ -140,7 +140,7 @@ def _lent_rows(variable: BinnedVariable, weights: Floats, shares_a_coefficient: 
         return None
     rows, lacks_bads = variable.rows, total[pure] < count[pure] / 2
     odds = rows.classes[0] / rows.classes[1]
-    lent = np.minimum(PSEUDO_COUNT / rows.evidence, count[pure] * np.where(lacks_bads, odds, 1 / odds))
+    lent = np.minimum(PSEUDO_COUNT / rows.rows_per_weight, count[pure] * np.where(lacks_bads, odds, 1 / odds))
     return LentRows(weights[:-1][pure], lent / rows.count, lacks_bads.astype(float), rows.null_intercept)
 
 
@@ -153,7 +153,7 @@ def _rules(variable: BinnedVariable, spec: Spec) -> list[Row]:
     stated = [row for constraint in variable.constraints for row in bin_rows(constraint, ids, woe, per_weight)]
     if worst := [bin_id for row in stated for bin_id in row.bins if variable.asked[ids.index(bin_id)] == "worst"]:
         raise ScorecardError(f'bin {worst[0]} of {variable.name!r} is both constrained and "worst". Choose one.')
-    unit = rows.labelled.spread
+    unit = rows.spread
     stated = [row._replace(lower=row.lower / unit, upper=row.upper / unit) for row in stated]
     binds = spec.model.solver not in ("newton", "lbfgs")
     return stated + (shape_rows(variable.name, variable.shape, ids, variable.turn) if binds else [])

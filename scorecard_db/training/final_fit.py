@@ -81,7 +81,7 @@ def _merged(encoded: Encoded, fit: Fit, spec: Spec, findings: Findings) -> Encod
     if not variable.candidate.is_mergeable or (names_bin_ids(variable) and not variable.provisional):
         return encoded
     points = price(encoded, fit.x[fit.design.slices[variable.name]], spec).points
-    points = np.round(points / variable.rows.labelled.spread, 9)
+    points = np.round(points / variable.rows.spread, 9)
     merged = without_equal_neighbours(variable, points)
     required = spec.selection.criterion != "auto" or variable.name in spec.selection.force or names_bin_ids(variable)
     if not required and not np.ptp(points[variable.count > 0]):

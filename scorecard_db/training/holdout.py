@@ -3,33 +3,33 @@
 import math
 from dataclasses import replace
 
-from scorecard_db.binning.candidates import with_pinned_weight
 from scorecard_db.data.groups import Groups
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
-from scorecard_db.data.split import TRAINING, dividing_columns, pinned_split, split
-from scorecard_db.data.target import outcome_sql, resolve_target
+from scorecard_db.data.split import TRAINING, dividing_columns, pinned_split
+from scorecard_db.data.target import outcome_sql
 from scorecard_db.model.card import CardRecord, Performance
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.training import train
+from scorecard_db.training.checks import check_options
 from scorecard_db.validation.scored_rows import levels_of, opened
 
 
 def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
     """`train`, but that no held-out row touches the bins, the selection or the points."""
-    roles = with_pinned_weight(roles, spec, source)
-    if spec.holdout is None:
-        return train(source, roles, spec)
+    check_options(spec)
     with source.engine.snapshot():
+        announce("reading the target", 0.0)
+        whole = Sample.for_training(source, roles, spec)
+        if spec.holdout is None:
+            return train(whole, roles, spec)
         announce("holding rows out", 0)
-        labels = resolve_target(source, roles, spec.model.loss).target
-        samples, dividing = split(source, spec.holdout, labels), dividing_columns(source, roles, spec)
+        samples, dividing = whole.split(spec.holdout), dividing_columns(source, roles, spec)
         model = train(samples.pop(TRAINING), replace(roles, exclude=(*roles.exclude, *dividing)), spec)
-        # A label that occurs only in held-out rows is a label all the same.
-        model = model.model_copy(update={"target": labels})
         announce("measuring the held-out rows", 0.95)
-        measured = [_performance(model, name, rows) for name, rows in samples.items()]
+        measured = [_performance(model, name, rows.given) for name, rows in samples.items()]
 
     dropped = model.dropped | dict.fromkeys(dividing, "it divides the rows into samples")
     pinned = model.spec.model_copy(update={"holdout": pinned_split(source, spec.holdout)})

@@ -17,14 +17,14 @@ from scorecard_db.training.selection import p_value_on_bins
 
 def coefficients(settled: Settled, curvature: Floats, rows: Sample, spec: Spec) -> list[Coefficient]:
     """A coefficient at a bound has no standard error, and the others' are given that it stays there."""
-    fit, design, unit = settled.fit, settled.fit.design, rows.labelled.spread
+    fit, design, unit = settled.fit, settled.fit.design, rows.spread
     held = design.constraints.matrix[design.constraints.active(fit.x)]
     free = null_space(held) if len(held) else None
     covariance = invert(curvature) if free is None else free @ invert(free.T @ curvature @ free) @ free.T
     open_directions = np.zeros((0, design.size)) if design.tie_break is None else design.tie_break
-    freedom = rows.effective - design.size + len(held) + len(open_directions)
+    freedom = rows.effective_rows - design.size + len(held) + len(open_directions)
     dispersion = (
-        1.0 if rows.loss == "logistic" else 2 * max(fit.loss, 0) * rows.effective / freedom if freedom > 0 else 0
+        1.0 if rows.loss == "logistic" else 2 * max(fit.loss, 0) * rows.effective_rows / freedom if freedom > 0 else 0
     )
 
     def tested(name: str, row: Floats, shift: float = 0.0, penalised: bool = False) -> Coefficient:
@@ -32,7 +32,7 @@ def coefficients(settled: Settled, curvature: Floats, rows: Sample, spec: Spec) 
         # The tie-break alone sets a direction that the rows leave open, so it accounts for all the variance there.
         is_open = float(np.sum((open_directions @ covariance @ row) ** 2)) > 0.01 * variance
         at_bound = free is not None and np.linalg.norm(row @ free) < 1e-9 * np.linalg.norm(row)
-        error = math.sqrt(max(variance, 0) * dispersion / rows.effective)
+        error = math.sqrt(max(variance, 0) * dispersion / rows.effective_rows)
         if is_open or at_bound or not 0 < error < math.inf:
             return Coefficient(term=name, estimate=estimate)
         if penalised:
@@ -42,7 +42,7 @@ def coefficients(settled: Settled, curvature: Floats, rows: Sample, spec: Spec) 
         return Coefficient(term=name, estimate=estimate, std_error=error, statistic=statistic, p_value=2 * float(tail))
 
     intercept = np.concatenate([[1], *(each.reported.in_intercept for each in settled.encoded)])
-    found = [tested("intercept", unit * intercept, rows.labelled.mean if rows.loss == "linear" else 0.0)]
+    found = [tested("intercept", unit * intercept, rows.target_mean if rows.loss == "linear" else 0.0)]
     for each in settled.encoded:
         for name, own in zip(each.reported.names, each.reported.matrix, strict=True):
             row = np.zeros(design.size)

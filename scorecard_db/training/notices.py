@@ -49,7 +49,7 @@ def notices_on(encoded: Encoded, priced: Priced, x: Floats, spec: Spec) -> Itera
         yield leak
     pure = variable.is_pure & variable.is_own_pool
     rows, (count, total) = variable.rows, variable.pooled
-    lacking = count * rows.evidence * np.where(total < count / 2, rows.mean, 1 - rows.mean)
+    lacking = count * rows.rows_per_weight * np.where(total < count / 2, rows.mean, 1 - rows.mean)
     if (certain := pure & (lacking >= BEYOND_CHANCE)).any():
         yield (
             f"only goods or only bads fall in {labels(certain)}, which is far beyond chance. "
@@ -80,15 +80,19 @@ def against_own_trend(variable: BinnedVariable, weights: Floats) -> bool:
     if not count.sum():
         return False
     centred = weights[variable.ordinary] - count @ weights[variable.ordinary] / count.sum()
-    spread = math.sqrt(float(count @ centred**2) * rows.variance / rows.evidence)
+    spread = math.sqrt(float(count @ centred**2) * rows.variance / rows.rows_per_weight)
     return bool(np.abs(centred).max() > 1e-7 and float(total @ centred) < -EVIDENT_DEVIATIONS * spread)
 
 
 def _reversed_bins(variable: BinnedVariable, weights: Floats) -> tuple[int, int] | None:
     """A bin that is plainly riskier than another on its own, and has plainly the lower weight."""
     rows, ordinary = variable.rows, variable.ordinary
-    count, weights = np.maximum(variable.count[ordinary], 1e-300), weights[ordinary] / rows.labelled.spread
-    rate, noise, woe = variable.total[ordinary] / count, rows.variance / rows.evidence / count, variable.woe[ordinary]
+    count, weights = np.maximum(variable.count[ordinary], 1e-300), weights[ordinary] / rows.spread
+    rate, noise, woe = (
+        variable.total[ordinary] / count,
+        rows.variance / rows.rows_per_weight / count,
+        variable.woe[ordinary],
+    )
     is_evident = rate[:, None] - rate > 2 * EVIDENT_DEVIATIONS * np.sqrt(noise[:, None] + noise)
     reversal = np.minimum(weights - weights[:, None], woe[:, None] - woe) * is_evident
     if not reversal.size or reversal.max() < MATERIAL_REVERSAL:

@@ -31,7 +31,7 @@ def points_per_weight(spec: Spec) -> float:
 
 def price(encoded: Encoded, x: Floats, spec: Spec) -> Priced:
     variable = encoded.variable
-    effects = encoded.weights @ x * variable.rows.labelled.spread
+    effects = encoded.weights @ x * variable.rows.spread
     weights, slope, moved = effects[:-1], float(effects[-1]), 0.0
     worst = np.array([asked == "worst" for asked in variable.asked])
     if worst.any():
@@ -43,7 +43,7 @@ def price(encoded: Encoded, x: Floats, spec: Spec) -> Priced:
             weights, highest = weights - moved * moving, highest - moved
         weights = np.where(worst, max(highest, weights[~worst].max()), weights)
     if spec.model.encoding == "raw" and not variable.options.center:
-        level = float(encoded.reported.in_intercept @ x) * variable.rows.labelled.spread
+        level = float(encoded.reported.in_intercept @ x) * variable.rows.spread
         weights, moved = weights - level, moved + level
     points = points_per_weight(spec) * weights
     if has_whole_points(spec):

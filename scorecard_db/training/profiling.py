@@ -10,6 +10,7 @@ from scorecard_db.binning.binned_variable import BinnedVariable, Moments
 from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.codes_table import Coded, CodesTable
+from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.special_codes import suspected_codes, telling_rare_value
 from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells, count_distinct
 from scorecard_db.bins import MISSING, OTHER, Bins
@@ -39,12 +40,12 @@ class Findings:
 
 def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> list[Draft]:
     announce("profiling the columns", 0.05)
-    source, outcome = binner.rows.source, binner.rows.outcome
+    source = binner.rows.source
     drafts = {each.name: Draft(each, each.own_bins()) for each in candidates if each.has_own_bins}
     numeric = [each for each in candidates if not each.has_own_bins and not each.is_categorical]
     nudges = {"left": NUDGE, "right": -NUDGE}
     columns = [NumberColumn(each.column.sql, each.special, nudges[each.options.closed]) for each in numeric]
-    profiles = list(zip(numeric, count_cells(source, outcome, columns), strict=True))
+    profiles = list(zip(numeric, count_cells(binner.rows, columns), strict=True))
     # A table of rates and counts has one row a value by design.
     is_grouped = binner.rows.target.weight is not None and binner.rows.target.kind == "fractional"
     suspects = [
@@ -68,7 +69,7 @@ def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findin
     categorical = [each for each in candidates if not each.has_own_bins and each.is_categorical]
     for of_numbers in (False, True):
         some = [each for each in categorical if (each.column.value_type in ("number", "date")) == of_numbers]
-        counted = count_categories(source, outcome, [each.column.sql for each in some], of_numbers)
+        counted = count_categories(binner.rows, [each.column.sql for each in some], of_numbers)
         for candidate, found in zip(some, counted, strict=True):
             is_distinct = FEWEST_IDENTIFIERS <= found.filled_rows < found.distinct / MOSTLY_DISTINCT
             if is_distinct and not is_grouped and not (candidate.named and binner.rows.target.weight):
@@ -87,15 +88,15 @@ def write_codes(drafts: Sequence[Draft], binner: Binner) -> tuple[CodesTable, li
     columns = [Coded(draft.candidate.column.sql, draft.bins, draft.standardise) for draft in drafts]
     # A card of base points alone is fitted on one constant column.
     columns = columns or [Coded(rows.source.engine.dialect.double(0), Bins(value_type="number"))]
-    w = rows.outcome.w if rows.target.weight else None
-    table = CodesTable(rows.source, columns, rows.outcome.y, w, rows.labelled.rows, rows.loss)
+    w = rows.w if rows.target.weight else None
+    table = CodesTable(rows.source, columns, rows.standard_y, w, rows.rows, rows.loss)
     counts, value_sums = table.counts(), table.value_sums
-    if counts[0][0].sum() != rows.labelled.rows:
+    if counts[0][0].sum() != rows.rows:
         raise rows_changed(rows.source.description, "If it draws rows at random, or is being written to, fit a copy.")
     variables = []
     for column, (draft, sums) in enumerate(zip(drafts, counts, strict=False)):
         variable = BinnedVariable(
-            draft.candidate, rows, draft.bins, column, np.arange(sums.shape[1]), sums, draft.shape
+            draft.candidate, rows, draft.bins, column, np.arange(sums.shape[1]), BinCounts(*sums), draft.shape
         )
         stated = draft.candidate.options.smoothing
         variable = replace(variable, smoothing=draft.smoothing if stated is None else stated)

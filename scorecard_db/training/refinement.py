@@ -26,7 +26,7 @@ def refine(
     variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, findings: Findings
 ) -> tuple[list[BinnedVariable], Effects]:
     """The variables that are worth keeping, with their bins, shapes and smoothing; and their steps, by code."""
-    posterior = Posterior(fitter, _short_list(variables, fitter, spec, findings), variables[0].rows.effective)
+    posterior = Posterior(fitter, _short_list(variables, fitter, spec, findings), variables[0].rows.effective_rows)
     for name, original in posterior.learn(screened_out=len(variables) - len(posterior.variables)).items():
         copied = f": it is a near copy of {original!r}" if original else ""
         findings.dropped[name] = f"it adds nothing to the other variables{copied}"
@@ -64,7 +64,7 @@ def _short_list(variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec,
         smoothed.append(Smoothed(encoded.term, encoded.smoothed, variable.smoothing, kept))
     if len(smoothed) > MOST_FITTED_JOINTLY and selection.criterion != "none":
         most = max(KEPT_BY_SCREENING, selection.max_variables or 0)
-        passed = screen(fitter, [each.term for each in smoothed], required, variables[0].rows.effective, most)
+        passed = screen(fitter, [each.term for each in smoothed], required, variables[0].rows.effective_rows, most)
         passed_over = (each.name for each in variables if each.name not in passed)
         findings.dropped |= dict.fromkeys(passed_over, f"it was not among the {len(passed)} most promising candidates")
         smoothed = [each for each in smoothed if each.term.name in passed]

@@ -63,7 +63,7 @@ def stepwise_rules(spec: Spec, variables: Sequence[BinnedVariable]) -> Rules | N
     """None where there is to be no search. `max_variables` alone asks for a forward one."""
     selection = spec.selection
     most = selection.max_variables or math.inf
-    loss, rows = spec.model.loss, variables[0].rows.effective
+    loss, rows = spec.model.loss, variables[0].rows.effective_rows
     if selection.criterion == "auto" or selection.criterion == "none" or selection.max_steps == 0:
         return Rules("marginal", "forward", -math.inf, 0, math.inf, most, loss, rows) if len(variables) > most else None
     default = DEFAULT_THRESHOLDS[selection.criterion]

@@ -13,8 +13,6 @@ from scorecard_db.binning.codes_table import CodesTable
 from scorecard_db.binning.shapes import freed_for_constraints, names_bin_ids, shaped_by_own_rates, shaped_without_a_fit
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.data.sample import Sample
-from scorecard_db.data.sources import Source
-from scorecard_db.data.target import Labelled, resolve_target, without_target
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import CardRecord, Characteristic, Step, Target
 from scorecard_db.numerics.arrays import Floats
@@ -24,7 +22,7 @@ from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.training.assembly import assemble, counted
-from scorecard_db.training.checks import check_options, check_size
+from scorecard_db.training.checks import check_size
 from scorecard_db.training.encoding import encode, is_smoothed
 from scorecard_db.training.final_fit import settle
 from scorecard_db.training.pinning import pinned
@@ -43,14 +41,10 @@ class Binned:
     spec: Spec
 
 
-def train(source: Source, roles: Roles, spec: Spec) -> CardRecord:
-    check_options(spec)
-    spec, findings = with_stored_names(spec, source), Findings()
+def train(rows: Sample, roles: Roles, spec: Spec) -> CardRecord:
+    spec, findings = with_stored_names(spec, rows.given), Findings()
     # The matrices are small: BLAS threads gain nothing on them, and spin against the engine's.
-    with threadpool_limits(1, "blas"), source.engine.snapshot():
-        announce("reading the target", 0.0)
-        labelled = resolve_target(source, roles, spec.model.loss)
-        rows = Sample.of(source, labelled, spec.model)
+    with threadpool_limits(1, "blas"):
         style: Style = "raw" if spec.model.encoding == "raw" else "fine" if is_smoothed(spec) else "final"
         table, counts, variables = _bin(Binner(rows, style), roles, spec, findings)
         variables = _fittable(variables, spec, findings)
@@ -68,28 +62,20 @@ def train(source: Source, roles: Roles, spec: Spec) -> CardRecord:
         announce("fitting", 0.8 if steps else 0.55)
         settled = settle(variables, near, fitter, spec, findings)
         if not settled.encoded:
-            findings.notice(None, f"No variable earned a place, so every row gets the base points.{_hint(labelled)}")
+            findings.notice(None, f"No variable earned a place, so every row gets the base points.{_hint(rows)}")
         announce("scaling", 0.95)
         return assemble(settled, steps, rows, table, fitter, spec, findings)
 
 
-def bin_columns(source: Source, roles: Roles, spec: Spec) -> Binned:
+def bin_columns(rows: Sample, roles: Roles, spec: Spec) -> Binned:
     """Each column binned on its own. Without a target, optimal binning becomes quantile binning."""
-    spec, findings = with_stored_names(spec, source), Findings()
+    spec, findings = with_stored_names(spec, rows.given), Findings()
     spec = spec.model_copy(update={"model": spec.model.model_copy(update={"encoding": "woe"})})
-    with source.engine.snapshot():
-        if roles.target is None:
-            labelled, model = without_target(source, roles.weight), spec.model.model_copy(update={"loss": "linear"})
-        else:
-            labelled, model = resolve_target(source, roles, spec.model.loss), spec.model
-        binner = Binner(Sample.of(source, labelled, model), "unsupervised" if roles.target is None else "final")
-        variables = _bin(binner, roles, spec, findings)[2]
+    variables = _bin(Binner(rows, "final" if rows.has_labels else "unsupervised"), roles, spec, findings)[2]
     if not variables:
         raise no_variables(findings.dropped)
-    target = None if roles.target is None else labelled.target
-    return Binned(
-        tuple(map(counted, variables)), findings.dropped, target, pinned(spec, variables, labelled.target.weight)
-    )
+    target = rows.target if rows.has_labels else None
+    return Binned(tuple(map(counted, variables)), findings.dropped, target, pinned(spec, variables, rows.target.weight))
 
 
 def _bin(
@@ -149,7 +135,7 @@ def _refined(
     return _fittable(variables, spec, findings), near
 
 
-def _hint(labelled: Labelled) -> str:
-    if labelled.count >= labelled.rows / 2:
+def _hint(rows: Sample) -> str:
+    if rows.count >= rows.rows / 2:
         return ""
-    return f' The weights add up to {labelled.count:,.4g} rows; if they are not counts, set weights = "sampling".'
+    return f' The weights add up to {rows.count:,.4g} rows; if they are not counts, set weights = "sampling".'

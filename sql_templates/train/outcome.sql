@@ -19,6 +19,14 @@ LOWER(TRIM({{ text }}))
 {{ y }} IS NOT NULL AND {{ w }} > 0
 {%- endmacro %}
 
+{% macro if_weighed(y, w) -%}
+CASE WHEN {{ w }} > 0 THEN {{ y }} END
+{%- endmacro %}
+
+{% macro has_label(y) -%}
+CASE WHEN {{ y }} IS NULL THEN 0 ELSE 1 END
+{%- endmacro %}
+
 {% macro standardised(y, mean, spread) -%}
 (({{ y }} - {{ mean | double }}) / {{ spread | double }})
 {%- endmacro %}

@@ -6,17 +6,18 @@ from importlib.metadata import version
 
 import numpy as np
 
+from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.bins import EPOCH, MISSING, Bins
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
-from scorecard_db.data.target import Labelled, resolve_target, without_target
+from scorecard_db.data.target import Outcome
 from scorecard_db.model.calibration import MAX_LOG_ODDS
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Notice, Performance, Population, Target
 from scorecard_db.model.trees import Feature, TreesRecord
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
-from scorecard_db.numerics.merging import weight_of_evidence
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Scale, Spec, VariableOptions
 from scorecard_db.sql import macro
@@ -32,7 +33,7 @@ _LOG_ODDS = Scale(points=0, odds=1, pdo=math.log(2), higher="riskier", round=Fal
 
 def population(
     model: TreesRecord, source: Source, target: str | None, bad: object, good: object, weight: str | None
-) -> Labelled:
+) -> Sample:
     """The rows with the named labels, or those that the model was trained on if the source has them, or none."""
     if trained := model.target:
         if weight is None and trained.weight and source.has(trained.weight):
@@ -41,13 +42,11 @@ def population(
             target = trained.name
         if target == trained.name and bad is None and good is None:
             bad, good = list(trained.bad) or None, list(trained.good) or None
-    if target is None:
-        return without_target(source, weight)
-    return resolve_target(source, Roles(target, bad, good, weight))
+    return Sample.for_training(source, Roles(target, bad, good, weight), Spec())
 
 
 def interval_card(
-    model: TreesRecord, source: Source, labelled: Labelled, scale: Scale, max_bins: int
+    model: TreesRecord, source: Source, labelled: Sample, scale: Scale, max_bins: int
 ) -> tuple[CardRecord, Additive]:
     """`source` conforms to the model. Where `labelled` has no target, the model's probabilities stand in for it."""
     scoring = TreeModel(model.model_copy(update={"scale": _LOG_ODDS}))
@@ -108,12 +107,12 @@ def interval_card(
     return card, additive
 
 
-def _rows(scoring: TreeModel, source: Source, labelled: Labelled) -> TypedRows:
+def _rows(scoring: TreeModel, source: Source, labelled: Sample) -> TypedRows:
     dialect, variables = (
         source.engine.dialect,
         as_expected(source, {term.name: term.binning for term in scoring.inputs}),
     )
-    rows = TypedRows.of(source, variables, {}, labelled.outcome).with_score(scoring, MARGIN)
+    rows = TypedRows.of(source, variables, {}, Outcome(labelled.y, labelled.w)).with_score(scoring, MARGIN)
     if not labelled.target.name:
         probability = macro("score/expressions.sql", "probability", dialect)(f"t.{MARGIN}", _LOG_ODDS, MAX_LOG_ODDS)
         rows = rows.with_own({LABEL: probability})
@@ -122,11 +121,11 @@ def _rows(scoring: TreeModel, source: Source, labelled: Labelled) -> TypedRows:
 
 def _variable(feature: Feature, bins: Bins, sums: Floats, weights: Floats, scale: Scale) -> Characteristic:
     rows, count, bad = sums
-    good = np.maximum(count - bad, 0)
-    woe = weight_of_evidence(bad, good, (bad.sum(), good.sum()))
+    counts = BinCounts(*sums)
+    woe = counts.woe()
     points = np.floor(scale.factor * weights + 0.5) if scale.round else scale.factor * weights
     columns = {"id": bins.ids, "rows": rows.round(), "count": count, "bad": bad, "woe": woe, "weight": weights}
-    columns |= {"iv": (bad / bad.sum() - good / good.sum()) * woe, "points": points + 0.0}
+    columns |= {"iv": counts.iv(), "points": points + 0.0}
     listed = tuple(
         Bin.model_validate(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
     )

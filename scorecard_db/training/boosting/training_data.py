@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
-from scorecard_db.binning.candidates import find_candidates, with_pinned_weight, with_stored_names
+from scorecard_db.binning.candidates import find_candidates, with_stored_names
 from scorecard_db.bins import Bins
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source, TypedColumn, open_source
-from scorecard_db.data.split import TRAINING, dividing_columns, pinned_split, split
-from scorecard_db.data.target import Labelled, Outcome, outcome_sql, resolve_target
+from scorecard_db.data.split import TRAINING, dividing_columns, pinned_split
+from scorecard_db.data.target import Outcome, outcome_sql
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import CardRecord, Target
 from scorecard_db.progress import announce, listening
@@ -18,7 +19,6 @@ from scorecard_db.spec.file import SpecLike, read_spec
 from scorecard_db.training import bin_columns, train
 from scorecard_db.training.boosting.typed_rows import GUIDE, LABEL, WEIGHT, TypedRows, as_expected
 from scorecard_db.training.checks import check_options
-from scorecard_db.validation.scored_rows import usable_weight
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Task:
     """The training rows, with LABEL and WEIGHT, and GUIDE if a column teaches."""
     held_out: dict[str, TypedRows]
     """The samples of the spec's hold-out."""
-    labelled: Labelled
+    labelled: Sample
     target: Target
     bins: dict[str, Bins]
     """Each variable on its own, which tells how to read it in another table."""
@@ -51,7 +51,7 @@ class Task:
         spec = self.spec.model_copy(update={"model": self.spec.model.model_copy(update={"effective_rows": evidence})})
         roles = Roles(LABEL, weight=WEIGHT, exclude=(GUIDE,) if rows.has(GUIDE) else ())
         with listening(None):
-            return train(rows, roles, spec)
+            return train(Sample.for_training(rows, roles, spec), roles, spec)
 
     def beside(self, source: object) -> AbstractContextManager[Source | None]:
         """A second source, on the same engine."""
@@ -60,7 +60,8 @@ class Task:
     def without_labels(self, source: Source, weight_if_absent: float | None) -> TypedRows:
         """Other rows, read by the training rows' types. Their LABEL is 0 and means nothing."""
         source, dialect = source.conform(self.bins), source.engine.dialect
-        w = usable_weight(source, self.target)
+        others = Sample.unlabelled(source, self.target)
+        w = others.w if others.target.weight else None
         if self.target.weight and w is None and weight_if_absent is None:
             raise ScorecardError(
                 f"{source.description} has no column {self.target.weight!r}, the weight. Add it, in the same units."
@@ -82,26 +83,23 @@ def prepared(
         raise ScorecardError(f'{what} needs goods and bads, and the spec has loss = "linear". Take that out.')
     check_options(spec)
     with open_source(source, con=con, read=spec.read) as rows, rows.engine.snapshot():
-        yield _task(rows, with_pinned_weight(roles, spec, rows), with_stored_names(spec, rows), teacher)
+        yield _task(rows, roles, with_stored_names(spec, rows), teacher)
 
 
 def _task(source: Source, roles: Roles, spec: Spec, teacher: str | None) -> Task:
     announce("reading the target", 0.0)
-    labelled = resolve_target(source, roles)
-    target, samples = labelled.target, {TRAINING: source}
-    if spec.holdout:
-        samples = split(source, spec.holdout, target)
-        labelled = resolve_target(samples[TRAINING], roles)
+    samples = Sample.for_training(source, roles, spec).split(spec.holdout)
+    labelled, target = samples[TRAINING], samples[TRAINING].target
     roles = replace(roles, exclude=(*roles.exclude, *names_in(teacher), *dividing_columns(source, roles, spec)))
 
     # Binning each column alone finds the identifiers and free text, which no teacher may see.
     with listening(None):
-        binned = bin_columns(samples[TRAINING], roles, spec)
+        binned = bin_columns(labelled, roles, spec)
     bins = {variable.name: variable.binning for variable in binned.variables}
     variables = [each.column for each in find_candidates(source, target, roles, spec)[0] if each.name in bins]
 
     outcome = outcome_sql(source, target)
-    typed = {name: _typed(rows, variables, outcome, teacher) for name, rows in samples.items()}
+    typed = {name: _typed(rows.given, variables, outcome, teacher) for name, rows in samples.items()}
     changes: dict[str, object] = {"variables": {name: spec.variables[name] for name in spec.variables if name in bins}}
     if spec.holdout:
         changes["holdout"] = pinned_split(source, spec.holdout)

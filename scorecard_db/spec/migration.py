@@ -44,4 +44,9 @@ def _has_bins(keys: dict[str, Any]) -> bool:
 
 def with_migrated_spec(saved: dict[str, Any]) -> dict[str, Any]:
     """The document of a card or a bin table of format 1, whose spec is always a pinned one."""
-    return saved | {"spec": _upgraded(saved["spec"])} if isinstance(saved.get("spec"), dict) else saved
+    if not isinstance(saved.get("spec"), dict):
+        return saved
+    match saved:
+        case {"spec": {"model": {"weights": "sampling"}}, "target": dict(target)}:
+            saved = saved | {"target": target | {"weight_kind": "sampling"}}
+    return saved | {"spec": _upgraded(saved["spec"])}

@@ -16,9 +16,11 @@ class Target(Record):
     name: str
     kind: Literal["binary", "fractional", "continuous"]
     bad: tuple[str, ...] = ()
-    """The labels of a binary target, trimmed and in lower case. `statistics.outcome` matches them."""
+    """The labels of a binary target, trimmed and in lower case. `data.target` matches them."""
     good: tuple[str, ...] = ()
     weight: str | None = None
+    weight_kind: Literal["frequency", "sampling"] = "frequency"
+    """Frequency weights are counts of rows. With sampling weights, the rows count as their effective sample size."""
 
 
 class Bin(Record):

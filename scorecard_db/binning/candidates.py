@@ -39,7 +39,7 @@ class Candidate:
 
     @property
     def special(self) -> tuple[Value, ...]:
-        return tuple(map(self.value, self.options.special))
+        return tuple(map(self.value, self.options.special or ()))
 
     @property
     def has_own_bins(self) -> bool:

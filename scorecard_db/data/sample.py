@@ -18,7 +18,7 @@ from scorecard_db.model.card import Target
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.spec.holdout import Holdout
-from scorecard_db.spec.options import Period
+from scorecard_db.spec.options import ModelOptions, Period
 from scorecard_db.sql import macro
 
 
@@ -62,7 +62,7 @@ class Sample:
         else:
             sample = cls._labelled(source, roles, weight, LOSSES[spec.model.loss])
         sample._require_trainable()
-        target = sample.target.model_copy(update={"weight_kind": spec.model.weights})
+        target = sample.target.model_copy(update={"weight_kind": sample._weight_kind(spec.model)})
         return replace(sample, target=target, stated_rows=spec.model.effective_rows, known_totals=sample.totals)
 
     @classmethod
@@ -255,6 +255,11 @@ class Sample:
         if sample.totals.fractional_rows:
             return sample
         return replace(sample, target=target.model_copy(update={"kind": "binary", "bad": ("1",), "good": ("0",)}))
+
+    def _weight_kind(self, model: ModelOptions) -> str:
+        """A table of rates has a fractional target and whole weights, which are its counts."""
+        has_rates = self.target.kind == "fractional" and self.target.weight and not self.totals.fractional_weights
+        return "frequency" if has_rates and "weights" not in model.model_fields_set else model.weights
 
     def _require_trainable(self) -> None:
         self.totals.require_rows(self.given, self.target)

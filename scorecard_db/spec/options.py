@@ -21,6 +21,8 @@ Treatment = Literal["fit", "neutral", "worst", "cap"] | Annotated[StrictInt, Fie
 """For a missing, special or other bin. A number is the ordinary bin that it joins."""
 Strength = Annotated[float, Field(ge=0, le=1e15)]
 Cell = StrictBool | StrictInt | float | str
+PooledCodes = Annotated[tuple[Cell, ...], Field(min_length=1, max_length=MAX_SPECIAL_CODES)]
+"""Special codes that share one bin."""
 
 
 class ModelOptions(Record):
@@ -32,7 +34,8 @@ class ModelOptions(Record):
     """Whether points must follow each variable's own risk. Other models than the default card do so only if asked."""
     worst: Literal["in_fit", "after_fit"] = "in_fit"
     """Whether the fit allows for the bins that are to score worst."""
-    weights: Literal["frequency", "sampling"] = "frequency"
+    weights: Literal["frequency", "sampling"] = "sampling"
+    """Left out, a table of rates and whole counts has frequency weights."""
     effective_rows: float | None = Field(None, ge=1, le=1e15)
     """How many rows' worth of evidence the table holds, where its weights do not say."""
     working_set: int = Field(20_000_000, ge=1_000, le=1_000_000_000)
@@ -53,15 +56,26 @@ class Binning(Record):
     closed: Literal["left", "right"] = "left"
     missing: Treatment = "fit"
     other: Treatment = "fit"
+    special: tuple[Cell | PooledCodes, ...] | None = Field(None, max_length=MAX_SPECIAL_CODES)
+    """Codes with bins of their own, besides those that are detected. An empty list turns detection off."""
+    special_points: Treatment | tuple[Treatment, ...] = "fit"
+    """One treatment for every special bin, or one for each entry of `special`."""
+    special_labels: dict[str, str] = Field(default_factory=dict, max_length=MAX_SPECIAL_CODES)
+    """What each code means, for its bin's label."""
+
+    @model_validator(mode="after")
+    def _check_special(self) -> Self:
+        if isinstance(self.special_points, tuple) and len(self.special_points) != len(self.special or ()):
+            raise ValueError("special_points needs one entry for each special code")
+        return self
 
 
 class VariableOptions(Binning):
     type: Literal["numeric", "categorical"] | None = None
     cuts: tuple[float | date, ...] | None = Field(None, max_length=MAX_BINS - 1)
     groups: tuple[tuple[Cell, ...], ...] | None = Field(None, max_length=MAX_BINS)
-    special: tuple[Cell, ...] = Field((), max_length=MAX_SPECIAL_CODES)
-    special_points: Treatment | tuple[Treatment, ...] = "fit"
-    """One treatment for every special code, or one a code."""
+    order: tuple[Cell, ...] | None = Field(None, min_length=1, max_length=MAX_BINS)
+    """Its categories from first to last. Only neighbours merge, and shapes apply."""
     turn: float | date | None = None
     """A value in the bin where a peak or valley turns. Without it, the rows decide."""
     protect_from: float | None = None
@@ -80,8 +94,8 @@ class VariableOptions(Binning):
             raise ValueError("cuts are for a numeric variable, groups for a categorical one: give one of them")
         if self.groups is not None and self.type == "numeric":
             raise ValueError("groups are for a categorical variable: give cuts instead")
-        if isinstance(self.special_points, tuple) and len(self.special_points) != len(self.special):
-            raise ValueError("special_points needs one entry for each special code")
+        if self.order is not None and (self.cuts is not None or self.type == "numeric"):
+            raise ValueError("order is for categories, and numbers have their own: leave it out")
         return self
 
 
@@ -96,6 +110,8 @@ class Selection(Record):
     min_iv: float | None = Field(None, ge=0)
     max_missing: float | None = Field(None, ge=0, le=1)
     max_correlation: float | None = Field(None, gt=0, le=1)
+    stable_by: str | None = None
+    """A column of dates or periods. The bins' order of risk must hold in each period."""
 
     @model_validator(mode="before")
     @classmethod
@@ -119,6 +135,8 @@ class Spec(Record):
     weight: str | None = None
     offset: str | None = None
     """A column of log-odds that the fit takes as given."""
+    protected: tuple[str, ...] = Field((), max_length=MAX_VARIABLES)
+    """Columns that are no candidates, and whose groups the fairness table compares."""
     constraints: tuple[Constraint, ...] = Field((), max_length=MAX_CONSTRAINTS)
     model: ModelOptions = Field(default_factory=ModelOptions)
     binning: Binning = Field(default_factory=Binning)
@@ -133,4 +151,9 @@ class Spec(Record):
         """The variable's own keys over the `[binning]` defaults."""
         own = self.variables.get(variable, VariableOptions())
         inherited = self.binning.model_fields_set - own.model_fields_set
-        return own.model_copy(update={key: getattr(self.binning, key) for key in inherited})
+        if own.special is not None and isinstance(self.binning.special_points, tuple):
+            inherited.discard("special_points")
+        keys = {key: getattr(self.binning, key) for key in inherited}
+        if self.binning.special_labels:
+            keys["special_labels"] = self.binning.special_labels | own.special_labels
+        return own.model_copy(update=keys)

@@ -22,6 +22,9 @@ MAX_SEGMENTS = 250
 """Segments or periods of one evaluation, stability table or report."""
 MAX_SAMPLES = 6
 """Side by side in one report."""
+MAX_NOTE_LENGTH = 2_000
+"""Characters in the note on an edit."""
+MAX_EDITOR_REQUEST_BYTES = 1_000_000
 MAX_THREADS = 1_024
 MAX_TREE_DEPTH = 64
 MAX_TREE_NODES = 2_000_000

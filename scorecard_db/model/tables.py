@@ -72,6 +72,16 @@ def step_table(model: CardRecord) -> "pd.DataFrame":
     return _records(model.steps, Step, ["statistic", "p_value", "p_value_bins"])
 
 
+def edit_table(model: CardRecord) -> "pd.DataFrame":
+    """A row an edit, with the card's Gini (or R squared) before and after it."""
+    figures = [f"{model.loss.fit_figure}_{when}" for when in ("before", "after")]
+    rows = [
+        dict(edit) | {"step": step, figures[0]: edit.before, figures[1]: edit.after}
+        for step, edit in enumerate(model.edits, 1)
+    ]
+    return _frame(rows, ["step", "action", "variable", "change", "note", "sample", *figures], floats=figures)
+
+
 def dropped_table(model: CardRecord) -> "pd.DataFrame":
     return _frame([{"variable": name, "reason": why} for name, why in model.dropped.items()], ["variable", "reason"])
 

@@ -83,6 +83,8 @@ class VariableOptions(Binning):
     center: bool = True
     smoothing: Strength | None = None
     """The variable's own penalty, which `penalty = "auto"` otherwise chooses."""
+    frozen: tuple[Annotated[float, Field(ge=-1e12, le=1e12)], ...] | None = None
+    """Its bins' weights, in the order of the card's table. The fit takes them as given."""
     description: str | None = None
     """What the variable means, for the card and the report."""
     reason: str | None = None

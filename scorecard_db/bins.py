@@ -19,7 +19,7 @@ Value = float | str
 """A number, or a date as days since 1970, is a float. Text is a str, and a boolean is "true" or "false"."""
 
 Spellings = Annotated[tuple[tuple[str, str], ...], Field(max_length=MAX_CATEGORIES)]
-"""Cells of the training file, each with the category that tidying made of it, or '' for a gap. Scoring matches both."""
+"""Cells of the training file, each with the category that tidying made of it, or '' if missing. Both match."""
 
 
 def check_spellings(untidy: Spellings, value_type: ValueType, listed: Sequence[Value]) -> None:
@@ -42,12 +42,14 @@ class Bins(Record):
     finite_only: bool = False
     """Infinities count as missing, for a variable whose points are proportional to its value."""
     stored_as_text: bool = False
-    """Training read these numbers from text cells, such as a column that spells a gap as NA."""
+    """Training read these numbers from text cells, such as a column that spells a missing value as NA."""
     strays_missing: bool = False
     """Training counted cells that are no numbers as missing, so scoring does too."""
     unit: str | None = None
     """What the text cells of training had beside their numbers, such as "%" or "months". None if that is unknown."""
     untidy: Spellings = ()
+    ignore_case: bool = False
+    """Text matches a category in any letter case, except where the groups tell two spellings apart."""
     in_32_bits: bool = False
     """Each cut is where values start to round to one of XGBoost's thresholds, and labels show that threshold."""
 

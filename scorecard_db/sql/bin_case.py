@@ -6,7 +6,7 @@ from scorecard_db.bins import Bins
 from scorecard_db.sql.dialect import Dialect
 from scorecard_db.sql.rules import Rule, is_numeric, rules_of
 from scorecard_db.sql.templates import macro
-from scorecard_db.sql.values import read_value
+from scorecard_db.sql.values import read_for_bins
 
 
 def bin_case(
@@ -21,10 +21,10 @@ def bin_case(
 ) -> str:
     """SQL that gives the outcome of the bin that a column's value falls in. Every bin id needs an outcome.
 
-    `typed` says that `column_sql` is already what `read_value` gives. `nested` finds the bin by binary search, in an
-    engine that orders exact text by its code points. `commented` writes a line a bin, with its label.
+    `typed` says that `column_sql` is already what `read_for_bins` gives. `nested` finds the bin by binary search, in
+    an engine that orders exact text by its code points. `commented` writes a line a bin, with its label.
     """
-    value = column_sql if typed else read_value(column_sql, bins.value_type, dialect, bins.stored_as_text)
+    value = column_sql if typed else read_for_bins(column_sql, bins, dialect)
     rules = rules_of(bins)
     if nested and bins.groups is not None:
         listed = sorted((each, rule.bin_id) for rule in rules if rule.test == "in" for each in rule.values)
@@ -36,5 +36,5 @@ def bin_case(
 
 
 def holds(rule: Rule, bins: Bins, value_sql: str, dialect: Dialect) -> str:
-    """One rule, as a condition on what `read_value` gives."""
+    """One rule, as a condition on what `read_for_bins` gives."""
     return macro("macros/bins.sql", "holds", dialect)(value_sql, is_numeric(bins), rule)

@@ -31,6 +31,8 @@ class Dialect:
     backslash_in_names: bool = False
     folds_to: Literal["lower", "upper"] | None = None
     """What becomes of an unquoted name, in an engine where a quoted one is case-sensitive."""
+    folds_columns: bool = False
+    """The user says that the columns were created without quotes, and so are stored as `folds_to` says."""
     forbidden_in_names: str = "\0"
     dots_in_columns: bool = True
     max_name_length: int | None = None
@@ -47,6 +49,8 @@ class Dialect:
     infinity: str = "Infinity"
     date_form: str = "DATE '{}'"
     text_form: str = "'{}'"
+    unicode_text_form: str | None = None
+    """For text beyond ASCII, where that needs a form of its own."""
     awkward_characters: str = ""
     """Those that the engine or its client would act on inside a literal, besides control characters."""
     escape_form: str | None = None
@@ -60,15 +64,26 @@ class Dialect:
     exact_form: str = "{}"
     """Makes text compare by its characters, whatever its collation."""
     end_mark: str = ""
-    """Put after both sides of a comparison, in an engine that ignores trailing blanks."""
+    """Put after a category whose trailing blanks count, in an engine that ignores them."""
+    code_form: str = "{text}"
+    """A column, or its {text}, as text in which a number has no exponent."""
+    without_blanks_form: str = "RTRIM({}, ' ')"
+    without_zeros_form: str = "RTRIM(RTRIM({}, '0'), '.')"
+    lower_form: str = "LOWER({})"
+    lowers: Literal["unicode", "ascii, then translate", "ascii, then glob"] = "unicode"
+    """Which letters `lower_form` knows, and what takes care of the others."""
     spells_booleans: bool = True
     """Whether a boolean can be cast to text. If not, a boolean variable's column cannot be text."""
     days_form: str = "CAST({0} AS DATE) - DATE '1970-01-01'"
+    zoned_days_form: tuple[str, str] | None = None
+    """Whether a column has a time zone, and then its days since 1970 in UTC."""
     year_form: str = "EXTRACT(YEAR FROM {})"
     month_form: str = "EXTRACT(MONTH FROM {})"
     is_boolean_form: str | None = None
     may_be_text_form: str | None = None
     """These two test a column's type, at no cost a row, and so spare a typed column a detour through text."""
+    is_32_bit_form: str | None = None
+    """Whether a column holds 32-bit floats. None where the engine has none, or cannot tell."""
     nan_form: str | None = None
     """None where the engine has no NaN."""
     position_form: str | None = None
@@ -87,7 +102,9 @@ class Dialect:
     lookup_form: str | None = None
     """An array cast from one string of `digits` plans far faster than one of literals."""
     stack_form: str | None = None
-    """Makes rows (position, value) of a list of values, where one scan of many columns beats a scan of each."""
+    """Makes rows (position, value) of a list of values."""
+    scans_columns_together: bool = False
+    """One scan of many columns beats a scan of each, so statistics stack them with `stack_form`."""
     alias_keyword: str = "AS "
     from_nothing: str = ""
     lists_rows: bool = False
@@ -122,9 +139,9 @@ class Dialect:
         """A user's column. Where `age` is stored as AGE it means that, and `"age"` means the lower-case name."""
         if not self.dots_in_columns:
             self._check_characters(name, ".")
-        if self.folds_to == "upper" and name.islower() and _PLAIN_NAME.fullmatch(name):
-            return self.identifier(name.upper())
-        if self.folds_to == "upper" and re.fullmatch(r'"[^"]+"', name):
+        if (self.folds_columns or (self.folds_to == "upper" and name.islower())) and _PLAIN_NAME.fullmatch(name):
+            return self.identifier(self._stored_name(name))
+        if (self.folds_columns or self.folds_to == "upper") and re.fullmatch(r'"[^"]+"', name):
             return self.identifier(name[1:-1])
         return self.identifier(name)
 
@@ -143,8 +160,9 @@ class Dialect:
         if escape := self.escape_form:
             escaped = value.replace("\\", "\\\\").replace("'", "\\'")
             return self.text_form.format(re.sub(awkward, lambda found: escape.format(ord(found[0])), escaped))
+        form = self.text_form if value.isascii() else self.unicode_text_form or self.text_form
         pieces = [
-            self.character_form.format(ord(piece)) if position % 2 else self.text_form.format(piece.replace("'", "''"))
+            self.character_form.format(ord(piece)) if position % 2 else form.format(piece.replace("'", "''"))
             for position, piece in enumerate(re.split(awkward, value))
             if piece or not value
         ]
@@ -174,6 +192,9 @@ class Dialect:
 
     def to_text(self, sql: str) -> str:
         return self.as_text_form.format(sql, text=self.text_type)
+
+    def code_text(self, sql: str) -> str:
+        return self.code_form.format(sql, text=self.to_text(sql))
 
     def is_nan(self, sql: str) -> str:
         return self.nan_form.format(sql) if self.nan_form else "1 = 0"

@@ -5,8 +5,14 @@ from dataclasses import replace
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.sql.dialect import Dialect
 
+_TRIM_BLANKS = "TRIM(TRAILING ' ' FROM {})"
+_TRIM_ZEROS = "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {}))"
+
 DUCKDB = Dialect(
     "duckdb",
+    without_blanks_form="CASE WHEN suffix({0}, ' ') THEN RTRIM({0}, ' ') ELSE {0} END",  # Its RTRIM is slow.
+    zoned_days_form=("typeof({}) = 'TIMESTAMP WITH TIME ZONE'", "FLOOR(epoch(CAST({} AS TIMESTAMPTZ)) / 86400)"),
+    is_32_bit_form="typeof({}) = 'FLOAT'",
     exact_form='{} COLLATE "binary"',
     scans_lists=True,
     nan_form="isnan({})",
@@ -30,6 +36,14 @@ POSTGRES = Dialect(
     double_form="{short}::float8",
     awkward_characters="\\",  # An escape or not, by standard_conforming_strings.
     exact_form='{} COLLATE "C"',
+    lower_form='LOWER({} COLLATE "C")',  # In any other collation, the result depends on the server's locale.
+    lowers="ascii, then translate",
+    days_form="FLOOR(date_part('epoch', CAST({0} AS TIMESTAMP)) / 86400)",  # It cannot subtract the date 'infinity'.
+    zoned_days_form=(
+        "pg_typeof({}) = CAST('timestamptz' AS regtype)",
+        "FLOOR(date_part('epoch', CAST({} AS TIMESTAMPTZ)) / 86400)",
+    ),
+    is_32_bit_form="pg_typeof({}) = CAST('real' AS regtype)",
     nan_form="{} = 'NaN'::float8",
     lookup_form="('{{{digits}}}'::float8[])[({index}) + 1]",
     matches_form="{} ~ {}",
@@ -45,9 +59,10 @@ SQLITE = Dialect(
     integer_type="INTEGER",
     double_form="{decimal}",
     character_form="CHAR({})",
-    # Any column can hold text, such as the '' of an imported gap, and a bare cast would make that 0.
+    # Any column can hold text, such as the '' of an imported missing value, and a bare cast would make that 0.
     number_form="CASE WHEN CAST({0} AS NUMERIC) = {0} THEN CAST({0} AS REAL) END",
     exact_form="{} COLLATE BINARY",
+    lowers="ascii, then glob",
     date_form="'{}'",
     year_form="CAST(STRFTIME('%Y', {}) AS INTEGER)",
     month_form="CAST(STRFTIME('%m', {}) AS INTEGER)",
@@ -67,13 +82,17 @@ MYSQL = Dialect(
     integer_type="SIGNED",
     small_integer_type="SIGNED",
     awkward_characters="\\",  # An escape or not, by sql_mode.
-    character_form="CHAR({} USING utf8mb4)",
+    # In a view, MySQL 9 garbles a bare literal beyond ASCII, and forgets the character set of CHAR().
+    unicode_text_form="_utf8mb4'{}'",
+    character_form="CONVERT(X'{:02x}' USING utf8mb4)",
     concatenation=("CONCAT({})", ", "),
     # A bare cast makes 0 of any text that is no number. The charset of a numeric column is binary.
     number_form="CASE WHEN CHARSET({0}) = 'binary' OR {0} REGEXP '^ *[-+]?[0-9]*[.]?[0-9]+[.]?([eE][-+]?[0-9]+)? *$' "
     "THEN CAST({0} AS DOUBLE) END",
     as_text_form="CONVERT({0} USING utf8mb4)",
     exact_form="CAST({} AS BINARY)",
+    without_blanks_form="RTRIM({})",
+    without_zeros_form=_TRIM_ZEROS,
     days_form="DATEDIFF({0}, '1970-01-01')",
     fence="LIMIT 18446744073709551615",
     max_columns=4_096,
@@ -90,7 +109,18 @@ CLICKHOUSE = Dialect(
     double_form="{decimal}",
     escape_form="\\x{:02x}",
     date_form="toDate32('{}')",
+    # Its cast of a wide decimal is off in the last bit.
+    number_form="CASE WHEN toTypeName({0}) LIKE '%Decimal%' THEN toFloat64OrNull(toString({0})) "
+    "ELSE CAST({0} AS {double}) END",
+    without_blanks_form=_TRIM_BLANKS,
+    without_zeros_form=_TRIM_ZEROS,
+    lower_form="lowerUTF8({})",
     days_form="dateDiff('day', CAST('1970-01-01' AS Date32), CAST({0} AS Nullable(Date32)))",
+    zoned_days_form=(
+        "toTypeName({}) LIKE '%DateTime%'",
+        "dateDiff('day', CAST('1970-01-01' AS Date32), toDate32(CAST({} AS Nullable(DateTime64(3, 'UTC')))))",
+    ),
+    is_32_bit_form="toTypeName({}) LIKE '%Float32%'",
     nan_form="isNaN({})",
     exp_form="POWER(2.718281828459045, {})",  # Its exp() is a fast approximation.
     remainder_form="{} % {}",
@@ -104,17 +134,33 @@ SPARK = Dialect(
     double_form="{short}D",
     awkward_characters="$",  # ${...} is substituted.
     escape_form="\\u{:04x}",
+    code_form="CASE WHEN {text} RLIKE '^(-?[0-9][.][0-9]+E-?1?[0-9]|0E-[0-9]+)$' "
+    "THEN CAST(CAST({text} AS DECIMAL(26, 6)) AS STRING) ELSE {text} END",
+    without_blanks_form="RTRIM({})",
+    without_zeros_form=_TRIM_ZEROS,
     days_form="DATEDIFF(CAST({0} AS DATE), DATE '1970-01-01')",
+    zoned_days_form=("typeof({}) = 'timestamp'", "FLOOR(unix_seconds(CAST({} AS TIMESTAMP)) / 86400D)"),
+    is_32_bit_form="typeof({}) = 'float'",
     nan_form="isnan({})",
     remainder_form="{} % {}",
     lookup_form="CAST(split('{digits}', ',') AS ARRAY<DOUBLE>)[CAST({index} AS INT)]",
     stack_form="posexplode(array({}))",
+    scans_columns_together=True,
     matches_form="{} RLIKE {}",
 )
 
 TRINO = Dialect(
     "trino",
+    code_form="CASE WHEN typeof({0}) IN ('double', 'real') "
+    "THEN COALESCE(CAST(TRY_CAST(TRY_CAST({text} AS DOUBLE) AS DECIMAL(26, 6)) AS VARCHAR), {text}) ELSE {text} END",
+    without_blanks_form=_TRIM_BLANKS,
+    without_zeros_form=_TRIM_ZEROS,
     days_form="date_diff('day', DATE '1970-01-01', CAST({0} AS DATE))",
+    zoned_days_form=(
+        "typeof({}) LIKE '%with time zone'",
+        "FLOOR(to_unixtime(CAST({} AS TIMESTAMP(6) WITH TIME ZONE)) / 86400)",
+    ),
+    is_32_bit_form="typeof({}) = 'real'",
     nan_form="is_nan({})",
     max_statement_bytes=1_000_000,
 )
@@ -128,6 +174,10 @@ SNOWFLAKE = Dialect(
     escape_form="\\u{:04x}",
     exact_form="COLLATE({}, 'utf8')",
     days_form="DATEDIFF(day, CAST('1970-01-01' AS DATE), CAST({0} AS DATE))",
+    zoned_days_form=(
+        "TYPEOF(TO_VARIANT({})) IN ('TIMESTAMP_LTZ', 'TIMESTAMP_TZ')",
+        "FLOOR(DATE_PART(epoch_second, CAST({} AS TIMESTAMP_TZ)) / 86400)",
+    ),
     nan_form="{} = 'NaN'::DOUBLE",
 )
 
@@ -180,6 +230,11 @@ SQLSERVER = Dialect(
     character_form="NCHAR({})",
     concatenation=("CONCAT({})", ", "),
     exact_form="{} COLLATE Latin1_General_100_BIN2",
+    # As text, a float has six digits and an exponent.
+    code_form="CASE WHEN {text} LIKE '%e+0[01][0-9]' "
+    "THEN COALESCE(CAST(TRY_CAST(TRY_CAST({0} AS FLOAT) AS DECIMAL(26, 6)) AS NVARCHAR(40)), {text}) ELSE {text} END",
+    without_blanks_form="RTRIM({})",
+    without_zeros_form="REPLACE(RTRIM(REPLACE(REPLACE(RTRIM(REPLACE({}, '0', ' ')), ' ', '0'), '.', ' ')), ' ', '.')",
     end_mark="|",
     # A bare cast makes 0 of blank text, or 1900-01-01.
     number_form="CASE WHEN LEN({0}) > 0 THEN CAST({0} AS {double}) END",
@@ -207,6 +262,8 @@ ORACLE = Dialect(
     double_form="CAST({short} AS BINARY_DOUBLE)",
     infinity="INF",
     awkward_characters="&",  # SQL*Plus substitutes &name.
+    code_form="CASE WHEN REGEXP_LIKE({text}, '^-?[0-9][.][0-9]+E[+]0[01][0-9]$') "
+    "THEN CAST(CAST({text} AS NUMBER(26, 6)) AS VARCHAR2(40)) ELSE {text} END",
     days_form="FLOOR(CAST({0} AS DATE) - DATE '1970-01-01')",
     nan_form="{} = CAST('NaN' AS BINARY_DOUBLE)",
     alias_keyword="",
@@ -229,7 +286,11 @@ HIVE = replace(
     year_form="YEAR({})",
     month_form="MONTH({})",
     lookup_form=None,
+    without_zeros_form="REGEXP_REPLACE({}, '[.]*0+$', '')",
+    zoned_days_form=None,
+    is_32_bit_form=None,
     stack_form=None,
+    scans_columns_together=False,
     matches_form=None,
 )
 
@@ -254,10 +315,18 @@ DIALECTS = {
         *(SNOWFLAKE, BIGQUERY, REDSHIFT, SQLSERVER, ORACLE, HIVE, MAXCOMPUTE),
     )
 }
-_OTHER_NAMES = {"postgresql": POSTGRES, "mariadb": MYSQL, "mssql": SQLSERVER, "tsql": SQLSERVER, "odps": MAXCOMPUTE}
+_OTHER_NAMES = {
+    "postgresql": POSTGRES,
+    "mariadb": MYSQL,
+    "databricks": SPARK,
+    "mssql": SQLSERVER,
+    "tsql": SQLSERVER,
+    "odps": MAXCOMPUTE,
+}
 
 
-def get_dialect(name: str) -> Dialect:
+def get_dialect(name: str, *, fold_names: bool = False) -> Dialect:
+    """The dialect of this name. With `fold_names`, a column's name is read as the engine reads it without quotes."""
     if dialect := (DIALECTS | _OTHER_NAMES).get(str(name).lower()):
-        return dialect
+        return replace(dialect, folds_columns=True) if fold_names else dialect
     raise ScorecardError(f"there is no dialect {name!r}. {suggest(str(name), DIALECTS)}")

@@ -4,7 +4,7 @@
    outcomes: SQL by bin id. label: a function of the bin id, for a commented CASE with a line a bin. #}
 
 {% macro literal(one, numeric) -%}
-{{ one | double if numeric else (one ~ dialect.end_mark) | text }}
+{{ one | double if numeric else (one ~ (dialect.end_mark if one.endswith(" ") else "")) | text }}
 {%- endmacro %}
 
 {% macro is_listed(value, numeric, values) -%}

@@ -63,9 +63,12 @@ def _cells(variable: Input, dialect: Dialect) -> list[Value | None]:
     if bins.value_type == "boolean":
         return [None, "true", "false", *([_UNSEEN] if dialect.spells_booleans else [])]
     if bins.value_type == "text":
-        # What a collation might take for the same category.
-        lookalikes = [variant for each in map(str, listed[:3]) for variant in (each.swapcase(), f"{each} ")]
-        return list(dict.fromkeys([None, "", _UNSEEN, *listed, *lookalikes]))
+        spelled = [*map(str, bins.listed), *dict(bins.untidy)]
+        # Other spellings, which an engine's collation or its LOWER might read differently.
+        tried = [*spelled[:3], *(each for each in spelled if not each.isascii())]
+        variants = [variant for each in tried for variant in (each.swapcase(), f"{each}  ")]
+        codes = [f"{each}.00" for each in spelled if each.isdecimal()][:1]
+        return list(dict.fromkeys([None, "", "  ", _UNSEEN, *spelled, *variants, *codes]))
     marks = [*variable.edges, *map(float, listed)] or [0.0, 1.0]
     if bins.value_type == "date":
         return list(dict.fromkeys([None, *(math.floor(mark) + step for mark in marks for step in (-1.0, 0.0, 1.0))]))

@@ -8,15 +8,12 @@ from scorecard_db.model.base import Input, Model, Stage, points_sql, sum_sql
 from scorecard_db.model.calibration import MAX_LOG_ODDS
 from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, Reason, ranking_of
 from scorecard_db.sql import Dialect, bin_case, macro, render
-from scorecard_db.sql.values import read_value
+from scorecard_db.sql.values import read_for_bins
 
 
 def read_values(inputs: Sequence[Input], columns: Sequence[str], dialect: Dialect) -> list[str]:
     """From SQL for each input's column, SQL for its value."""
-    return [
-        read_value(column, variable.binning.value_type, dialect, variable.binning.stored_as_text)
-        for variable, column in zip(inputs, columns, strict=True)
-    ]
+    return [read_for_bins(column, each.binning, dialect) for each, column in zip(inputs, columns, strict=True)]
 
 
 def scoring_select(

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import struct
 from datetime import date, timedelta
 from decimal import Decimal
@@ -18,6 +19,7 @@ CATEGORIES = [
     *("O'Brien \\ Sons", "ends in \\", 'say "hi"', "''", "own", "Own", "OWN", "own ", " own", "cafe", "café", "straße"),
     *("strasse", "{{ x }}", "{% raw %}", "{# c", "${env:HOME}", "$(x)", "&x", "%s", "100%", ":x", "?", "a;b", "-- c"),
     *("/* c", "line\nbreak", "tab\t", "NA", "null", "01", "1", "北京", "😀", "a|", "<&>"),
+    *("Москва", "İzmir", "Αθήνας", "École", "47.10", "47.1", "2.5", "x^]"),
 ]
 NAMES = [
     'select "x"',
@@ -113,7 +115,9 @@ def _binning_and_cells(draw, stored, sloped, categories):
     if stored in ("text", "words"):
         known = draw.sample(categories, len(categories) - 8)
         groups = tuple(tuple(known[start:-1:5]) for start in range(5))
-        return Bins(value_type="text", groups=groups, special=(known[-1],)), [*categories, ""]
+        respelled = [spell(each) for each in draw.sample(categories, 8) for spell in (str.upper, "{}  ".format)]
+        binning = Bins(value_type="text", groups=groups, special=(known[-1],), ignore_case=stored == "words")
+        return binning, [*categories, *respelled, *map(str.upper, ["Москва", "Αθήνας"]), "1.00", "2.50", "", " "]
     if stored == "boolean":
         return Bins(value_type="boolean", groups=(("true",), ("false",))), [True, False]
     if stored == "coded":
@@ -146,10 +150,38 @@ def _in_32_bits(number):
     return struct.unpack("f", struct.pack("f", number))[0]
 
 
+def text_bin(bins, cell):
+    """The bin of the closest listed spelling. A kind of difference counts only where the bins themselves use it."""
+    listed = {text: id for id, group in enumerate(bins.groups) for text in group}
+    listed |= {text: -3 - position for position, text in enumerate(bins.special)}
+    if cell in listed:
+        return listed[cell]
+    cell = cell.rstrip(" ")
+    if not cell:
+        return -1
+    trimmed = {text.rstrip(" "): id for text, id in listed.items()} | listed
+    if cell in trimmed:
+        return trimmed[cell]
+
+    def only_bin(is_like):
+        found = {id for text, id in trimmed.items() if is_like(text)}
+        return found.pop() if len(found) == 1 else -2
+
+    if re.fullmatch(r"(0|[1-9]\d*)(\.\d+)?", cell):
+        shortest = f"{Decimal(cell).normalize():f}"
+        number = re.compile(r"[\d.]+")
+        return trimmed.get(shortest, only_bin(lambda text: number.fullmatch(text) and Decimal(text) == Decimal(cell)))
+    if not bins.ignore_case:
+        return -2
+    return only_bin(lambda text: not text.endswith(" ") and re.fullmatch(re.escape(text), cell, re.IGNORECASE))
+
+
 def points_of(variable, cell):
     bins, points = variable.binning, {bin.id: bin.points for bin in variable.bins}
     if cell is None or cell == "" or cell != cell or (bins.stored_as_text and cell in ("NA", "?", "null")):
         return points[-1]
+    if bins.value_type == "text":
+        return points[text_bin(bins, cell)]
     if isinstance(cell, bool):
         cell = str(cell).lower()
     elif isinstance(cell, date):

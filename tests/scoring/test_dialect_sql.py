@@ -83,7 +83,7 @@ def test_literals_read_back_exactly(text, number):
     ("dialect", "text", "literal"),
     [
         ("postgres", "O'B\\", "('O''B' || CHR(92))"),
-        ("mysql", "a\\b", "CONCAT('a', CHAR(92 USING utf8mb4), 'b')"),
+        ("mysql", "a\\b", "CONCAT('a', CONVERT(X'5c' USING utf8mb4), 'b')"),
         ("spark", "O'B ${x}", "'O\\'B \\u0024{x}'"),
         ("hive", "a;b", "'a\\073b'"),
         ("bigquery", "O'B\n", "'O\\'B\\u000a'"),
@@ -224,7 +224,7 @@ def test_maxcompute_s_probes_are_no_union():
 
 
 def test_redshift_s_probes_are_each_in_a_union():
-    sql = wide_card(1, 92).verification_sql("redshift")
+    sql = wide_card(1, 91).verification_sql("redshift")
     rows = [each for each in sqlglot.parse_one(sql, read="redshift").find_all(exp.Select) if not each.find(exp.From)]
     assert len(rows) == 101
     assert all(isinstance(row.parent, exp.Union) for row in rows)

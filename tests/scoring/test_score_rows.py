@@ -242,8 +242,8 @@ def test_verify_passes_sql_that_was_typed_by_hand(files, cli):
         """select apps.id, 500
         + case when age is null or isnan(age) then -7 when age = -1 then 3
                when age < 25 then -20 when age < 40 then 0 else 15 end
-        + case when coalesce(home, '') = '' then -4 when home = 'own' then 12
-               when home in ('rent', 'parents') then -9 else -1 end
+        + case when coalesce(rtrim(home), '') = '' then -4 when rtrim(home) = 'own' then 12
+               when rtrim(home) in ('rent', 'parents') then -9 else -1 end
         as total from apps;"""
     )
     command = ["verify", "card.json", "--sql", "typed.sql", "--source", "apps", "--keep", "id"]

@@ -130,17 +130,17 @@ class BinnedVariable:
     def is_pure(self) -> Flags:
         count, total = self.pooled
         one_class = (total <= PURE * count) | (total >= (1 - PURE) * count)
-        return np.asarray((count > 0) & one_class & (self.rows.loss == "logistic"))
+        return np.asarray((count > 0) & one_class & self.rows.loss.has_classes)
 
     @cached_property
     def woe(self) -> Floats:
-        is_linear = self.rows.loss == "linear"
+        is_linear = not self.rows.loss.has_classes
         return self.counts.woe(pool=self.pool, rows_per_weight=self.rows.rows_per_weight, continuous=is_linear)
 
     @property
     def iv(self) -> Floats:
         """For a continuous target, each bin's part of the share of variance that lies between the bins."""
-        is_linear = self.rows.loss == "linear"
+        is_linear = not self.rows.loss.has_classes
         return self.counts.iv(pool=self.pool, rows_per_weight=self.rows.rows_per_weight, continuous=is_linear)
 
     def treatment(self, position: int) -> Literal["fit", "neutral", "worst", "joined"]:

@@ -36,7 +36,7 @@ def second_order_sums(table: PackedCodes, fitted: str, design: Design) -> tuple[
     multiplied = [term for term in design.terms if term not in grouped]
     columns = ["1", *(table.linear_sql({term.column: entries}) for term in multiplied for entries in term.basis.T)]
     # The last one's products with the others are the gradient.
-    expressions = [*(f"root_curvature * {column}" for column in columns), "residual / root_curvature"]
+    expressions = [*(f"root_hessian * {column}" for column in columns), "residual / root_hessian"]
     at, sums = [*design.positions(multiplied), design.size], np.zeros((design.size + 1, design.size + 1))
     loss, sums[np.ix_(at, at)] = _products(table, fitted, expressions)
 
@@ -44,7 +44,7 @@ def second_order_sums(table: PackedCodes, fitted: str, design: Design) -> tuple[
     blocks = {pack: [term for term in grouped if packing.pack_of[term.column] == pack] for pack in packs}
     places = {pack: design.positions(terms)[1:] for pack, terms in blocks.items()}
     bases = {pack: _by_pack_value(table, terms) for pack, terms in blocks.items()}
-    measures = [f"root_curvature * ({expression})" for expression in expressions]
+    measures = [f"root_hessian * ({expression})" for expression in expressions]
     for pack, found in zip(packs, sums_by(table.engine, fitted, [f"p{pack}" for pack in packs], measures), strict=True):
         block = found.sums @ bases[pack][found.keys]
         sums[np.ix_(at, places[pack])], sums[np.ix_(places[pack], at)] = block, block.T
@@ -64,7 +64,7 @@ def _products(table: PackedCodes, fitted: str, expressions: Sequence[str]) -> tu
     products = np.zeros((len(expressions), len(expressions)))
     for some in batched(pairs, RESULT_COLUMNS):
         used = {position: expressions[position] for position in sorted({end for pair in some for end in pair})}
-        sql = render("train/curvature.sql", table.engine.dialect, fitted=fitted, design=used, pairs=some)
+        sql = render("train/hessian.sql", table.engine.dialect, fitted=fitted, design=used, pairs=some)
         (first, second), (loss, *sums) = np.transpose(some), first_row(table.engine.fetch(sql))
         products[first, second] = products[second, first] = sums
     return float(loss), products

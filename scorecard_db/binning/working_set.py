@@ -1,6 +1,6 @@
 """The bounded set of patterns that Python holds: all of them where they fit, and otherwise a sample.
 
-A sample only starts the fit and lends it curvature. It is drawn by a hash of the codes, so it is the same in any row
+A sample only starts the fit and lends it Hessian. It is drawn by a hash of the codes, so it is the same in any row
 order and on any engine, and it favours the rarer class, thin bins and outlying values, with weights that undo that.
 """
 

@@ -6,10 +6,11 @@ from pydantic import Field, SerializerFunctionWrapHandler, field_serializer, mod
 
 from scorecard_db.bins import Bins
 from scorecard_db.limits import MAX_VARIABLES
+from scorecard_db.losses import Loss
 from scorecard_db.model.calibration import FittedRecord
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale, Spec
-from scorecard_db.spec.options import Encoding, Loss, Shape
+from scorecard_db.spec.options import Encoding, Shape
 
 
 class Target(Record):
@@ -165,4 +166,4 @@ class CardRecord(FittedRecord):
 
     @property
     def higher_is_safer(self) -> bool:
-        return self.loss == "logistic" and self.scale.higher == "safer"
+        return self.loss.has_classes and self.scale.higher == "safer"

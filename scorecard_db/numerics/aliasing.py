@@ -20,10 +20,10 @@ class Alias(NamedTuple):
     whole: bool
 
 
-def resolve_aliases(design: Design, curvature: Floats) -> tuple[Design, list[Alias]]:
+def resolve_aliases(design: Design, hessian: Floats) -> tuple[Design, list[Alias]]:
     """The design without terms that add nothing new. Where terms only share a part, they split its weight evenly."""
-    scale = 1 / np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1))
-    scaled = curvature * scale * scale[:, None]
+    scale = 1 / np.sqrt(np.where(hessian.diagonal() > 0, hessian.diagonal(), 1))
+    scaled = hessian * scale * scale[:, None]
     factor, failed = lapack.dpotrf(scaled, lower=True)
     if not failed and factor.diagonal().min() ** 2 > UNEXPLAINED:
         return design, []

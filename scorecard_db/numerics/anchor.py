@@ -1,4 +1,4 @@
-"""A sample that stands in for all the rows, once one pass has corrected its loss, gradient and curvature at a point."""
+"""A sample that stands in for all the rows, once one pass has corrected its loss, gradient and Hessian at a point."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ import numpy as np
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import AllRows, Design, Effects, Gradient
 from scorecard_db.numerics.patterns import Patterns
-from scorecard_db.numerics.quadratic import Quadratic, curvature_of
+from scorecard_db.numerics.quadratic import Quadratic, hessian_of
 
 
 class Anchor:
@@ -17,8 +17,8 @@ class Anchor:
         self._sample, self._design, self._x = sample, design, x
         exact, own = rows.quadratic(design, design.effects(x)), sample.quadratic(design, design.effects(x))
         self._loss, self._gradient = exact.loss - own.loss, exact.gradient - own.gradient
-        self.correction = curvature_of(exact) - curvature_of(own)
-        self.masses = sample.masses(sample.margins(design.effects(x)))
+        self.correction = hessian_of(exact) - hessian_of(own)
+        self.irls_weights = sample.irls_weights(sample.margins(design.effects(x)))
         """The sample's, at the point. Only a change from these brings back its error."""
         self._terms = {term.column: (design.slices[term.name], np.linalg.pinv(term.basis)) for term in design.terms}
 
@@ -38,5 +38,5 @@ class Anchor:
 
     def quadratic(self, design: Design, effects: Effects) -> Quadratic:
         (loss, gradient), at = self.gradient(effects, design.columns), self._design.positions(design.terms)
-        curvature = self._sample.curvature(design, effects) + self.correction[np.ix_(at, at)]
-        return Quadratic(loss, design.pull(gradient), curvature)
+        hessian = self._sample.hessian(design, effects) + self.correction[np.ix_(at, at)]
+        return Quadratic(loss, design.pull(gradient), hessian)

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import null_space
 
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.descent import MAX_HALVINGS, Yardstick, secant_update
-from scorecard_db.numerics.quadratic import LinearConstraints, Objective, Quadratic, curvature_of, solve_qp
+from scorecard_db.numerics.descent import MAX_HALVINGS, ConvergenceTest, secant_update
+from scorecard_db.numerics.quadratic import LinearConstraints, Objective, Quadratic, hessian_of, solve_qp
 
 MAX_ITERATIONS = 80
 FINAL_GAP = 1e-12
@@ -20,7 +20,7 @@ REFRESH_EVERY = 10
 
 
 def follow_central_path(
-    objective: Objective, x: Floats, here: Quadratic, constraints: LinearConstraints, yardstick: Yardstick
+    objective: Objective, x: Floats, here: Quadratic, constraints: LinearConstraints, convergence: ConvergenceTest
 ) -> tuple[Floats, int]:
     """From an x that meets the equalities: a point next to the optimum, and the iterations taken."""
     equal = constraints.lower == constraints.upper
@@ -31,16 +31,16 @@ def follow_central_path(
     if not len(limit) or not free.size:
         return x, 0
 
-    curvature, free_rows = curvature_of(here), rows @ free
-    typical = np.sqrt(yardstick.loss / max(curvature.diagonal().max(), 1e-12))
+    hessian, free_rows = hessian_of(here), rows @ free
+    typical = np.sqrt(convergence.loss / max(hessian.diagonal().max(), 1e-12))
     slack = np.maximum(limit - rows @ x, 0.1 * typical)
-    dual = 0.01 * yardstick.loss / len(limit) / slack
+    dual = 0.01 * convergence.loss / len(limit) / slack
     for iteration in range(1, MAX_ITERATIONS + 1):
         mu = SHRINK * float(slack @ dual) / len(limit)
-        if mu < SHRINK * FINAL_GAP * yardstick.loss:
+        if mu < SHRINK * FINAL_GAP * convergence.loss:
             return x, iteration - 1
         residual = rows @ x + slack - limit
-        reduced = free.T @ curvature @ free + free_rows.T @ (free_rows * (dual / slack)[:, None])
+        reduced = free.T @ hessian @ free + free_rows.T @ (free_rows * (dual / slack)[:, None])
         pull = free.T @ here.gradient + free_rows.T @ ((mu + dual * residual) / slack)
         step = free @ solve_qp(reduced, pull)[0]
         slack_step = -residual - rows @ step
@@ -51,18 +51,18 @@ def follow_central_path(
         slope = float(here.gradient @ step - mu * np.sum(slack_step / slack)) - infeasibility
         share = longest = min(_longest_step(slack, slack_step), _longest_step(dual, dual_step))
         for _ in range(MAX_HALVINGS):
-            there = objective.evaluate(x + share * step, curvature=False)
+            there = objective.evaluate(x + share * step, hessian=False)
             barrier = -mu * float(np.sum(np.log1p(share * slack_step / slack)))
-            if yardstick.accepts(there.loss - here.loss + barrier - share * infeasibility, share * slope):
+            if convergence.accepts(there.loss - here.loss + barrier - share * infeasibility, share * slope):
                 break
             share /= 2
         else:
             break
         x, slack, dual = x + share * step, slack + share * slack_step, dual + share * dual_step
         if share < longest / 2 or iteration % REFRESH_EVERY == 0:
-            curvature = curvature_of(objective.evaluate(x, curvature=True))
+            hessian = hessian_of(objective.evaluate(x, hessian=True))
         else:
-            curvature = secant_update(curvature, share * step, there.gradient - here.gradient)
+            hessian = secant_update(hessian, share * step, there.gradient - here.gradient)
         here = there
     return x, iteration
 

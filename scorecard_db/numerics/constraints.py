@@ -27,6 +27,8 @@ class Row(NamedTuple):
     upper: float
     text: str
     bins: tuple[int, ...]
+    stated: bool = True
+    """The user wrote it. Any other, such as a shape's, is shown on the card only where it binds."""
 
 
 class _Relation(NamedTuple):
@@ -61,7 +63,9 @@ def shape_rows(name: str, shape: Shape, ids: Sequence[int], turn: int | None = N
         rising = shape in ("increasing", "peak")
         if shape in ("peak", "valley") and turn is not None and left >= turn:
             rising = not rising
-        rows.append(_row(name, ids, _order(left, right, "<=" if rising else ">=", f" ({shape})")))
+        rows.append(
+            _row(name, ids, _order(left, right, "<=" if rising else ">=", f" ({shape})"))._replace(stated=False)
+        )
     return rows
 
 

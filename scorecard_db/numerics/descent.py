@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecard_db.numerics.arrays import Flags, Floats
-from scorecard_db.numerics.quadratic import LinearConstraints, Objective, Quadratic, curvature_of, solve_qp
+from scorecard_db.numerics.quadratic import LinearConstraints, Objective, Quadratic, hessian_of, solve_qp
 
 MAX_ITERATIONS = 200
 MAX_HALVINGS = 50
 ARMIJO = 1e-4
 LOSS_NOISE = 1e-12
 GOOD_CONTRACTION = 0.5
-"""Curvature costs about twenty gradients, so it is kept while each step is at most this share of the last."""
+"""The Hessian costs about twenty gradients, so it is kept while each step is at most this share of the last."""
 ROUNDING_FLOOR = 1e-7
 """A step this short that will not shrink further is the noise of an ill-conditioned sum."""
 COLLAPSE = 1e10
-"""Curvature that has fallen by this factor along the step means that the optimum is at infinity: separation."""
+"""A Hessian that has fallen by this factor along the step means that the optimum is at infinity: separation."""
 
 
 class Solution(NamedTuple):
@@ -31,32 +31,32 @@ class Solution(NamedTuple):
     """The constraints that are at a bound."""
 
 
-class Yardstick:
-    """Measures steps against the loss and curvature at the start, so that no test depends on units."""
+class ConvergenceTest:
+    """Measures steps against the loss and Hessian at the start, so that no test depends on units."""
 
     def __init__(self, start: Quadratic) -> None:
-        self.curvature = curvature_of(start)
+        self.hessian = hessian_of(start)
         self.loss = abs(start.loss) or 1.0
 
-    def length(self, step: Floats, curvature: Floats) -> float:
+    def length(self, step: Floats, hessian: Floats) -> float:
         """The Newton decrement, relative to the root of the loss."""
-        return math.sqrt(max(float(step @ curvature @ step), 0) / self.loss)
+        return math.sqrt(max(float(step @ hessian @ step), 0) / self.loss)
 
     def runs_away(self, step: Floats, length: float) -> bool:
-        return self.length(step, self.curvature) > max(math.sqrt(COLLAPSE) * length, 1e-5)
+        return self.length(step, self.hessian) > max(math.sqrt(COLLAPSE) * length, 1e-5)
 
     def accepts(self, change: float, predicted: float) -> bool:
         return change <= ARMIJO * predicted + LOSS_NOISE * self.loss
 
 
-def secant_update(curvature: Floats, step: Floats, change: Floats) -> Floats:
-    """BFGS: the nearest curvature that explains how the gradient changed over the step."""
-    expected = curvature @ step
+def secant_update(hessian: Floats, step: Floats, change: Floats) -> Floats:
+    """BFGS: the nearest Hessian that explains how the gradient changed over the step."""
+    expected = hessian @ step
     assumed, seen = step @ expected, step @ change
     if assumed <= 0 or not 1e-3 * assumed < seen < 1e3 * assumed:
-        return curvature
+        return hessian
     correction: Floats = np.stack([change / seen, -expected / assumed], axis=1) @ np.stack([change, expected])
-    return curvature + correction
+    return hessian + correction
 
 
 def newton(
@@ -64,46 +64,46 @@ def newton(
     x: Floats,
     here: Quadratic,
     constraints: LinearConstraints | None,
-    yardstick: Yardstick,
+    convergence: ConvergenceTest,
     tolerance: float,
 ) -> Solution:
     """Damped Newton steps from a feasible x. With constraints each step is a quadratic programme, which is SQP."""
-    curvature, fresh = curvature_of(here), True
+    hessian, fresh = hessian_of(here), True
     last_length, converged, iterations = math.inf, False, 0
     while True:
-        step, multipliers = solve_qp(curvature, here.gradient, constraints, at=x)
-        length = yardstick.length(step, curvature)
+        step, multipliers = solve_qp(hessian, here.gradient, constraints, at=x)
+        length = convergence.length(step, hessian)
         slow = length > GOOD_CONTRACTION * last_length
-        if iterations == MAX_ITERATIONS or (length < ROUNDING_FLOOR and yardstick.runs_away(step, length)):
+        if iterations == MAX_ITERATIONS or (length < ROUNDING_FLOOR and convergence.runs_away(step, length)):
             break
         if length <= tolerance or (fresh and slow and last_length <= length < ROUNDING_FLOOR):
             x, converged = x + step, True
             break
-        moved = None if slow and not fresh else _line_search(objective, x, here, step, yardstick)
+        moved = None if slow and not fresh else _line_search(objective, x, here, step, convergence)
         if moved is not None:
             step, there = moved
-            curvature = secant_update(curvature, step, there.gradient - here.gradient)
+            hessian = secant_update(hessian, step, there.gradient - here.gradient)
             x, here, fresh, last_length = x + step, there, False, length
             iterations += 1
         elif fresh:
             converged = length < ROUNDING_FLOOR
             break
         else:
-            here = objective.evaluate(x, curvature=True)
-            curvature, fresh = curvature_of(here), True
+            here = objective.evaluate(x, hessian=True)
+            hessian, fresh = hessian_of(here), True
     active = constraints.active(x) if constraints else np.zeros(0, dtype=bool)
     return Solution(x, here.loss, converged, iterations, multipliers, active)
 
 
 def _line_search(
-    objective: Objective, x: Floats, here: Quadratic, step: Floats, yardstick: Yardstick
+    objective: Objective, x: Floats, here: Quadratic, step: Floats, convergence: ConvergenceTest
 ) -> tuple[Floats, Quadratic] | None:
     for _ in range(MAX_HALVINGS):
-        there = objective.evaluate(x + step, curvature=False)
+        there = objective.evaluate(x + step, hessian=False)
         slope = float(here.gradient @ step)
         # The loss is convex, so a slope that is still downhill proves a fall that rounding may hide in the loss.
         downhill = math.isfinite(there.loss) and there.gradient @ step <= ARMIJO * slope
-        if downhill or yardstick.accepts(there.loss - here.loss, slope):
+        if downhill or convergence.accepts(there.loss - here.loss, slope):
             return step, there
         step = step / 2
     return None

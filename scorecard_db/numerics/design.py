@@ -25,7 +25,7 @@ class Gradient(NamedTuple):
     effects: Effects
 
 
-class LentRows(NamedTuple):
+class PseudoCounts(NamedTuple):
     """Made-up rows that keep a pure bin's weight finite. Their margin is `offset` plus the bin's weight."""
 
     design: Floats
@@ -43,7 +43,7 @@ class Term:
     penalty: Floats
     """Adds x.penalty.x / 2 to the mean loss."""
     constraints: LinearConstraints
-    lent: LentRows | None = None
+    pseudo_counts: PseudoCounts | None = None
 
     @classmethod
     def single(cls, column: int, entries: Floats) -> "Term":
@@ -90,22 +90,24 @@ class Design:
         """The gradient with respect to the coefficients."""
         return np.concatenate([[gradient.intercept], *(gradient.columns[t.column] @ t.basis for t in self.terms)])
 
-    def penalty(self, x: Floats, curvature: bool = False) -> Quadratic:
+    def penalty(self, x: Floats, hessian: bool = False) -> Quadratic:
         loss, gradient = 0.0, np.zeros(self.size)
-        second = np.zeros((self.size, self.size)) if curvature else None
+        second = np.zeros((self.size, self.size)) if hessian else None
         for term in self._penalised:
             own = self.slices[term.name]
             gradient[own] = term.penalty @ x[own]
             loss += float(gradient[own] @ x[own]) / 2
             if second is not None:
                 second[own, own] = term.penalty
-            if lent := term.lent:
-                margin = lent.offset + lent.design @ x[own]
+            if pseudo_counts := term.pseudo_counts:
+                margin = pseudo_counts.offset + pseudo_counts.design @ x[own]
                 chance = expit(margin)
-                loss += float(lent.share @ (np.logaddexp(0, margin) - lent.target * margin))
-                gradient[own] += (lent.share * (chance - lent.target)) @ lent.design
+                loss += float(pseudo_counts.share @ (np.logaddexp(0, margin) - pseudo_counts.target * margin))
+                gradient[own] += (pseudo_counts.share * (chance - pseudo_counts.target)) @ pseudo_counts.design
                 if second is not None:
-                    second[own, own] += lent.design.T * (lent.share * chance * (1 - chance)) @ lent.design
+                    second[own, own] += (
+                        pseudo_counts.design.T * (pseudo_counts.share * chance * (1 - chance)) @ pseudo_counts.design
+                    )
         if self.tie_break is not None:
             along = self.tie_break @ x
             loss, gradient = loss + float(along @ along) / 2, gradient + along @ self.tie_break
@@ -125,7 +127,7 @@ class Design:
 
     @cached_property
     def _penalised(self) -> list[Term]:
-        return [term for term in self.terms if term.lent or term.penalty.any()]
+        return [term for term in self.terms if term.pseudo_counts or term.penalty.any()]
 
 
 class AllRows(Protocol):

@@ -1,7 +1,7 @@
 """Fits a design to all the rows.
 
 Where the working set is complete, that is all. Where it is a sample, every loss and gradient still comes from a pass
-over all the rows, and the sample gives only the start and the curvature: it changes the path and not the answer.
+over all the rows, and the sample gives only the start and the Hessian: it changes the path and not the answer.
 """
 
 import math
@@ -16,7 +16,7 @@ from scorecard_db.numerics.anchor import Anchor
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import AllRows, Design, Effects, Gradient
 from scorecard_db.numerics.patterns import Patterns
-from scorecard_db.numerics.quadratic import Quadratic, cholesky, curvature_of
+from scorecard_db.numerics.quadratic import Quadratic, cholesky, hessian_of
 from scorecard_db.numerics.solvers import Method, minimize
 
 FOR_LOSS = 1e-4
@@ -26,11 +26,11 @@ TRUSTED_PATTERNS = 4_000
 FOR_WEIGHTS = 1e-10
 FOR_WEIGHTS_BY_PASSES = 3e-7
 """The step that passes this test is still taken, and leaves an error about a tenth of its length."""
-BEFORE_EXACT_CURVATURE = 2e-3
-WITH_EXACT_CURVATURE = 5e-5
+BEFORE_EXACT_HESSIAN = 2e-3
+WITH_EXACT_HESSIAN = 5e-5
 ANCHOR_REACH = 4e-3
 """In log-odds. A fit that ends this near to an anchor needs no further pass."""
-MOST_FOR_EXACT_CURVATURE = 300
+MOST_FOR_EXACT_HESSIAN = 300
 MOST_COUNTED_A_TERM = 10
 """A term's coefficients past this many add little to the cost, since they are summed by code."""
 CERTAINTY = 10.0
@@ -50,7 +50,7 @@ class Fit:
     """The mean over the rows, without the penalty."""
     converged: bool
     correction: Floats | None = None
-    """The exact curvature less the sample's, at a point close by."""
+    """The exact Hessian less the sample's, at a point close by."""
 
     @property
     def effects(self) -> Effects:
@@ -67,14 +67,14 @@ class Fit:
 class _Objective:
     design: Design
     gradient: Callable[[Effects, Iterable[int]], Gradient]
-    curvature: Callable[[Design, Floats], Floats]
+    hessian: Callable[[Design, Floats], Floats]
 
-    def evaluate(self, x: Floats, curvature: bool) -> Quadratic:
+    def evaluate(self, x: Floats, hessian: bool) -> Quadratic:
         found, penalty = self.gradient(self.design.effects(x), self.design.columns), self.design.penalty(x)
         return Quadratic(
             found.loss + penalty.loss + LOSS_FLOOR,
             self.design.pull(found.effects) + penalty.gradient,
-            self.curvature(self.design, x) if curvature else None,
+            self.hessian(self.design, x) if hessian else None,
         )
 
 
@@ -115,13 +115,13 @@ class Fitter:
     def estimated_loss(self, effects: Effects) -> float:
         return self.patterns.mean_loss(self.patterns.margins(effects)) + self._tilt_at(effects)
 
-    def curvature(self, design: Design, x: Floats) -> Floats:
+    def hessian(self, design: Design, x: Floats) -> Floats:
         """Of the working set's loss and the penalty."""
-        return self.patterns.curvature(design, design.effects(x)) + curvature_of(design.penalty(x, curvature=True))
+        return self.patterns.hessian(design, design.effects(x)) + hessian_of(design.penalty(x, hessian=True))
 
-    def curvature_at(self, fit: Fit) -> Floats:
-        """Exact, unless the rows were sampled and the fit took no exact curvature."""
-        return self.curvature(fit.design, fit.x) + (0 if fit.correction is None else fit.correction)
+    def hessian_at(self, fit: Fit) -> Floats:
+        """Exact, unless the rows were sampled and the fit took no exact Hessian."""
+        return self.hessian(fit.design, fit.x) + (0 if fit.correction is None else fit.correction)
 
     def origin(self, design: Design) -> Floats:
         return np.append(self.null_intercept, np.zeros(design.size - 1))
@@ -129,23 +129,23 @@ class Fitter:
     def estimate(self, design: Design, start: Floats | None = None) -> Fit:
         """A fit with no pass over the rows, to the precision of a start."""
         start = self.origin(design) if start is None else start
-        found = self._solve(_Objective(design, self.estimated_gradient, self.curvature), start, "sqp", FOR_LOSS)
+        found = self._solve(_Objective(design, self.estimated_gradient, self.hessian), start, "sqp", FOR_LOSS)
         return found if found.converged else Fit(design, start, found.loss, False)
 
     def fit_for_loss(self, design: Design, start: Floats, watched: Sequence[int] = ()) -> Fit:
         """Afterwards `estimated_gradient` is as good as exact at the fit, also for the `watched` columns."""
         if not self.sampled:
-            return self._solve(_Objective(design, self.gradient, self.curvature), start, "sqp", FOR_LOSS / 100)
-        objective = _Objective(design, lambda effects, own: self.gradient(effects, watched or own), self.curvature)
+            return self._solve(_Objective(design, self.gradient, self.hessian), start, "sqp", FOR_LOSS / 100)
+        objective = _Objective(design, lambda effects, own: self.gradient(effects, watched or own), self.hessian)
         found = self._solve(objective, start, "sqp", FOR_LOSS * self._trust)
         last_step = self.estimated_loss(found.effects) - self.estimated_loss(self._last_pass[0])
         return replace(found, loss=self._last_loss + last_step)
 
-    def fit(self, design: Design, start: Floats | None = None, exact_curvature: bool = False) -> Fit:
-        """Converged on all the rows, or refused. Standard errors need `exact_curvature`, which also saves passes."""
-        objective = _Objective(design, self.gradient, self.curvature)
+    def fit(self, design: Design, start: Floats | None = None, exact_hessian: bool = False) -> Fit:
+        """Converged on all the rows, or refused. Standard errors need `exact_hessian`, which also saves passes."""
+        objective = _Objective(design, self.gradient, self.hessian)
         if self.sampled:
-            found = self._fit_by_passes(objective, self.estimate(design, start).x, exact_curvature)
+            found = self._fit_by_passes(objective, self.estimate(design, start).x, exact_hessian)
         else:
             found = self._solve(objective, self.origin(design) if start is None else start, self.method, FOR_WEIGHTS)
         if not found.converged or self._has_run_away(found):
@@ -157,20 +157,20 @@ class Fitter:
         design = fit.design
         if self.patterns.loss.is_quadratic or self.patterns.reach(fit.effects) < 3 * CERTAINTY:
             return False
-        factor, scale = cholesky(self.curvature(design, self.origin(design)))
+        factor, scale = cholesky(self.hessian(design, self.origin(design)))
         whitening = lapack.dtrtri(factor, lower=True)[0] * scale
         held = design.constraints.matrix[design.constraints.active(fit.x)]
-        left = whitening @ (self.curvature(design, fit.x) + held.T @ held) @ whitening.T
+        left = whitening @ (self.hessian(design, fit.x) + held.T @ held) @ whitening.T
         return bool(np.linalg.eigvalsh(left)[0] < 1e-14)
 
-    def _fit_by_passes(self, objective: _Objective, start: Floats, exact_curvature: bool) -> Fit:
+    def _fit_by_passes(self, objective: _Objective, start: Floats, exact_hessian: bool) -> Fit:
         design = objective.design
-        exact_curvature &= affords_exact_curvature(design)
-        if not exact_curvature:
+        exact_hessian &= affords_exact_hessian(design)
+        if not exact_hessian:
             found = near = self._solve(objective, start, self.method, FOR_WEIGHTS_BY_PASSES)
         else:
-            near = self._solve(objective, start, self.method, BEFORE_EXACT_CURVATURE * self._trust)
-            found = self._fit_with_exact_curvature(near)
+            near = self._solve(objective, start, self.method, BEFORE_EXACT_HESSIAN * self._trust)
+            found = self._fit_with_exact_hessian(near)
         # Under separation the loss settles while the weights run on, which only a stricter test can tell.
         moving = (
             self.patterns.reach(design.effects(found.x - near.x)) > 0.5
@@ -179,50 +179,50 @@ class Fitter:
         if found.converged and not (moving and not self.patterns.loss.is_quadratic):
             return found
         strict = self._solve(objective, found.x, "sqp", FOR_WEIGHTS)
-        if exact_curvature and strict.converged and not self._is_near(strict, near):
+        if exact_hessian and strict.converged and not self._is_near(strict, near):
             return replace(strict, correction=self.anchor(design, strict.x).correction)
         return replace(strict, correction=found.correction)
 
     def _is_near(self, fit: Fit, anchored: Fit) -> bool:
         return self.patterns.reach(fit.design.effects(fit.x - anchored.x)) <= ANCHOR_REACH * self._trust
 
-    def _fit_with_exact_curvature(self, near: Fit) -> Fit:
+    def _fit_with_exact_hessian(self, near: Fit) -> Fit:
         design, anchor = near.design, self.anchor(near.design, near.x)
 
-        def curvature(design: Design, x: Floats) -> Floats:
-            return self.curvature(design, x) + anchor.correction
+        def hessian(design: Design, x: Floats) -> Floats:
+            return self.hessian(design, x) + anchor.correction
 
-        found = self._solve(_Objective(design, anchor.gradient, curvature), near.x, "sqp", FOR_WEIGHTS_BY_PASSES)
+        found = self._solve(_Objective(design, anchor.gradient, hessian), near.x, "sqp", FOR_WEIGHTS_BY_PASSES)
         if found.converged and (self.patterns.loss.is_quadratic or self._is_near(found, near)):
             self.learn(found.effects, anchor.gradient(found.effects, design.columns).effects)
         else:
-            found = self._solve(_Objective(design, self.gradient, curvature), near.x, "sqp", WITH_EXACT_CURVATURE)
+            found = self._solve(_Objective(design, self.gradient, hessian), near.x, "sqp", WITH_EXACT_HESSIAN)
         return replace(found, correction=anchor.correction)
 
     def least_quadratic(self, design: Design, x: Floats, linear: Floats, held: Floats) -> float:
-        """The least of d.H.d / 2 - linear.d, with H the exact curvature at x, and d fixed where `held` is not 0.
+        """The least of d.H.d / 2 - linear.d, with H the exact Hessian at x, and d fixed where `held` is not 0.
 
         Score and Wald statistics have this form. Conjugate gradients find it from the sample's answer in a pass or
         two, where H itself would take a sum for each pair of coefficients. H d is the change in the exact gradient
         since the last pass, which must have been close to x and have covered the design's columns.
         """
-        curvature, free = self.curvature(design, x), held == 0
-        inverse = np.zeros_like(curvature)
-        inverse[np.ix_(free, free)] = invert(curvature[np.ix_(free, free)])
-        (base, gradient), penalty = self._last_pass, curvature_of(design.penalty(x, curvature=True))
+        hessian, free = self.hessian(design, x), held == 0
+        inverse = np.zeros_like(hessian)
+        inverse[np.ix_(free, free)] = invert(hessian[np.ix_(free, free)])
+        (base, gradient), penalty = self._last_pass, hessian_of(design.penalty(x, hessian=True))
 
-        def times_curvature(direction: Floats) -> Floats:
-            size = float(direction @ curvature @ direction)
+        def times_hessian(direction: Floats) -> Floats:
+            size = float(direction @ hessian @ direction)
             if not self.sampled or size <= 0:
-                return curvature @ direction
+                return hessian @ direction
             length = PROBE / math.sqrt(size)
             step = design.effects(length * direction)
             columns = {column: each + base.columns.get(column, 0.0) for column, each in step.columns.items()}
             moved = self._rows.gradient(Effects(base.intercept + step.intercept, columns), design.columns).effects
             return (design.pull(moved) - design.pull(gradient)) / length + penalty @ direction
 
-        d = held + inverse @ (linear - curvature @ held)
-        residual = linear - times_curvature(d)
+        d = held + inverse @ (linear - hessian @ held)
+        residual = linear - times_hessian(d)
         value, direction = -float(d @ (residual + linear)) / 2, inverse @ residual
         remaining = float(residual @ direction)
         # What remains is still corrected for, with about this relative error.
@@ -230,7 +230,7 @@ class Fitter:
         for _ in range(MOST_PROBES):
             if remaining * sample_error <= 2 * STATISTIC_TOLERANCE * abs(value) + 1e-18:
                 break
-            moved = times_curvature(direction)
+            moved = times_hessian(direction)
             share = remaining / max(float(direction @ moved), 1e-3 * remaining)
             value, residual, before = value - share * remaining / 2, residual - share * moved, remaining
             remaining = float(residual @ inverse @ residual)
@@ -243,21 +243,21 @@ class Fitter:
 
     def _solve(self, objective: _Objective, start: Floats, method: Method, tolerance: float) -> Fit:
         design = objective.design
-        # Separation shows as curvature that has collapsed, and a warm start's may have done so already.
+        # Separation shows as a Hessian that has collapsed, and a warm start's may have done so already.
         is_strict = not self.patterns.loss.is_quadratic and tolerance <= FOR_WEIGHTS
         is_far = is_strict and self.patterns.reach(design.effects(start)) > CERTAINTY / 2
-        sound = self.curvature(design, self.origin(design)) if is_far else None
+        sound = self.hessian(design, self.origin(design)) if is_far else None
         solution = minimize(objective, start, design.constraints or None, method, tolerance, sound)
         loss = solution.loss - LOSS_FLOOR - design.penalty(solution.x).loss
         return Fit(design, solution.x, loss, solution.converged)
 
 
-def affords_exact_curvature(design: Design) -> bool:
-    return sum(min(term.size, MOST_COUNTED_A_TERM) for term in design.terms) <= MOST_FOR_EXACT_CURVATURE
+def affords_exact_hessian(design: Design) -> bool:
+    return sum(min(term.size, MOST_COUNTED_A_TERM) for term in design.terms) <= MOST_FOR_EXACT_HESSIAN
 
 
-def invert(curvature: Floats) -> Floats:
-    factor, scale = cholesky(curvature)
+def invert(hessian: Floats) -> Floats:
+    factor, scale = cholesky(hessian)
     lower = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
     inverse: Floats = lower + lower.T
     np.fill_diagonal(inverse, lower.diagonal())

@@ -12,8 +12,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from scorecard_db.losses import Loss
 from scorecard_db.numerics.arrays import Floats, Indices
-from scorecard_db.spec.options import Loss, Shape
+from scorecard_db.spec.options import Shape
 
 Direction = Literal["up", "down", "any"]
 
@@ -39,13 +40,13 @@ class Merged(NamedTuple):
 def weight_of_evidence(bad: Floats, good: Floats, totals: tuple[float, float], evidence: float = 1.0) -> Floats:
     """ln(share of bads / share of goods), and 0 for an empty bin.
 
-    A pure bin is lent half a row of the class that it lacks, but no more than it would hold at the population's
-    odds. So purity counts for little in a small bin, and never gives a WOE of the wrong sign.
+    A bin with no goods or no bads gets a pseudo-count: half a row of that class, but no more than it would hold at
+    the population's odds. So purity counts for little in a small bin, and never gives a WOE of the wrong sign.
     """
     odds = totals[0] / totals[1]
-    lent = PSEUDO_COUNT / evidence
-    some_bad = np.where(bad > 0, bad, np.minimum(lent, good * odds))
-    some_good = np.where(good > 0, good, np.minimum(lent, bad / odds))
+    pseudo_counts = PSEUDO_COUNT / evidence
+    some_bad = np.where(bad > 0, bad, np.minimum(pseudo_counts, good * odds))
+    some_good = np.where(good > 0, good, np.minimum(pseudo_counts, bad / odds))
     return np.log(np.divide(some_bad, some_good * odds, out=np.ones_like(some_bad), where=some_good > 0))
 
 
@@ -82,7 +83,7 @@ def merge_bins(
         runs = _logistic_runs(total, good, totals or (total.sum(), good.sum()), evidence)
     else:
         runs = _linear_runs(count, total)
-    runs.value[(runs.count <= 0) | (_run_sums(size) < min_count * (1 - TIE))] = -np.inf
+    runs.value[(runs.count <= 0) | (run_sums(size) < min_count * (1 - TIE))] = -np.inf
     if not np.isfinite(runs.value[0, -1]):
         return whole
     search = _Search(runs, min(max_bins, len(count)))
@@ -97,10 +98,10 @@ def merge_bins(
     gain = _explained(count, total, turned.starts, loss) - _explained(count, total, plain.starts, loss)
     dispersion = variance if loss == "linear" else 1.0
     places = min(float(np.count_nonzero(count)), size.sum() / min_count if min_count > 0 else math.inf)
-    return turned if gain * evidence > _price_of_a_turn(places) * dispersion else plain
+    return turned if gain * evidence > _cost_of_a_turn(places) * dispersion else plain
 
 
-def _price_of_a_turn(places: float) -> float:
+def _cost_of_a_turn(places: float) -> float:
     """A gain in deviance that a flat curve, the hardest monotone case, passes in about 1% of simulated samples.
 
     It grows with the number of places where a turn could be put.
@@ -126,7 +127,7 @@ class _Runs:
     value_tie: float
 
 
-def _run_sums(values: Floats) -> Floats:
+def run_sums(values: Floats) -> Floats:
     # Differences of one cumulative sum would lose a small bin that follows a huge one.
     return np.cumsum(np.triu(np.broadcast_to(values, (len(values), len(values)))), axis=1)
 
@@ -136,7 +137,7 @@ def _mean(total: Floats, count: Floats) -> Floats:
 
 
 def _logistic_runs(bad: Floats, good: Floats, totals: tuple[float, float], evidence: float) -> _Runs:
-    bads, goods = _run_sums(bad), _run_sums(good)
+    bads, goods = run_sums(bad), run_sums(good)
     value = (bads / totals[0] - goods / totals[1]) * weight_of_evidence(bads, goods, totals, evidence)
     rate = _mean(bads, bads + goods)
     return _Runs(bads + goods, rate, value, TIE * rate[0, -1], TIE * (value.max() + 1e-3))
@@ -144,8 +145,8 @@ def _logistic_runs(bad: Floats, good: Floats, totals: tuple[float, float], evide
 
 def _linear_runs(count: Floats, total: Floats) -> _Runs:
     mean = total.sum() / count.sum()
-    counts = _run_sums(count)
-    rate = _mean(_run_sums(total - mean * count), counts)
+    counts = run_sums(count)
+    rate = _mean(run_sums(total - mean * count), counts)
     value = counts * rate**2
     # Centring leaves noise in proportion to the mean that it took away.
     rate_tie = TIE * (np.abs(rate).max() + 1e-3 * abs(mean))

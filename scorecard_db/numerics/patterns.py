@@ -35,7 +35,7 @@ class Patterns:
         self.loss, self.loss_within = LOSSES[loss], loss_within if LOSSES[loss].is_quadratic else 0.0
         self.complete = complete
         """Whether they stand for every row exactly, and are not a sample."""
-        # Two packs are cross-tabulated for the curvature, and that table should not be larger than the patterns.
+        # Two packs are cross-tabulated for the Hessian, and that table should not be larger than the patterns.
         self.packing = Packing(sizes, min(256, math.sqrt(len(share))))
         self._last: tuple[list[Term], Floats, Floats] | None = None
         self._packs = [
@@ -65,7 +65,7 @@ class Patterns:
         """The mean loss's derivative in each pattern's margin."""
         return self.share * (self.loss.predict(margins) - self.target)
 
-    def masses(self, margins: Floats) -> Floats:
+    def irls_weights(self, margins: Floats) -> Floats:
         """The mean loss's second derivative in each pattern's margin."""
         return self.loss.irls_weights(margins, self.share)
 
@@ -91,13 +91,13 @@ class Patterns:
 
     def quadratic(self, design: Design, effects: Effects) -> Quadratic:
         loss, gradient = self.gradient(effects, design.columns)
-        return Quadratic(loss, design.pull(gradient), self.curvature(design, effects))
+        return Quadratic(loss, design.pull(gradient), self.hessian(design, effects))
 
-    def curvature(self, design: Design, effects: Effects) -> Floats:
+    def hessian(self, design: Design, effects: Effects) -> Floats:
         """The last one is kept, since a fit and the checks around it often ask for the same."""
-        masses = self.masses(self.margins(effects))
-        if self._last is None or self._last[0] != design.terms or not np.array_equal(self._last[1], masses):
-            self._last = design.terms, masses, self.gram(design, masses)
+        irls_weights = self.irls_weights(self.margins(effects))
+        if self._last is None or self._last[0] != design.terms or not np.array_equal(self._last[1], irls_weights):
+            self._last = design.terms, irls_weights, self.gram(design, irls_weights)
         return self._last[2]
 
     def gram(self, design: Design, mass: Floats) -> Floats:

@@ -22,17 +22,17 @@ class Quadratic(NamedTuple):
     loss: float
     """A mean over the rows, penalty included."""
     gradient: Floats
-    curvature: Floats | None
+    hessian: Floats | None
 
 
-def curvature_of(quadratic: Quadratic) -> Floats:
-    assert quadratic.curvature is not None
-    return quadratic.curvature
+def hessian_of(quadratic: Quadratic) -> Floats:
+    assert quadratic.hessian is not None
+    return quadratic.hessian
 
 
 class Objective(Protocol):
-    def evaluate(self, x: Floats, curvature: bool) -> Quadratic:
-        """The loss and gradient at x, and the curvature only if asked."""
+    def evaluate(self, x: Floats, hessian: bool) -> Quadratic:
+        """The loss and gradient at x, and the Hessian only if asked."""
 
 
 @dataclass(frozen=True)
@@ -63,16 +63,16 @@ class LinearConstraints:
 
 
 def solve_qp(
-    curvature: Floats, gradient: Floats, constraints: LinearConstraints | None = None, at: Floats | None = None
+    hessian: Floats, gradient: Floats, constraints: LinearConstraints | None = None, at: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """The step that minimises gradient.step + step.curvature.step / 2 with `at + step` inside the constraints.
+    """The step that minimises gradient.step + step.hessian.step / 2 with `at + step` inside the constraints.
 
-    Also the multipliers, with gradient + curvature @ step + matrix.T @ multipliers = 0: positive at an upper bound,
+    Also the multipliers, with gradient + hessian @ step + matrix.T @ multipliers = 0: positive at an upper bound,
     negative at a lower.
     """
     if not len(gradient):
         return np.zeros(0), np.zeros(len(constraints or ()))
-    factor, scale = cholesky(curvature)
+    factor, scale = cholesky(hessian)
     step = -scale * lapack.dpotrs(factor, scale * gradient, lower=True)[0]
     at = np.zeros_like(gradient) if at is None else at
     if not constraints:
@@ -82,8 +82,8 @@ def solve_qp(
         return step, np.zeros(len(constraints))
 
     # Where the loss is nearly flat, a unit diagonal would make the constraints' rows nearly parallel instead.
-    scale = _unit_scale(curvature, floor=1e-8)
-    scaled = curvature * scale * scale[:, None]
+    scale = _unit_scale(hessian, floor=1e-8)
+    scaled = hessian * scale * scale[:, None]
     for ridge in RIDGES:
         solved = _active_set(scaled + ridge * np.eye(len(at)), gradient, scale, constraints, at)
         if solved is not None:
@@ -101,11 +101,11 @@ def nearest_feasible(constraints: LinearConstraints, x: Floats) -> Floats | None
     return None if solved is None else x + solved[0]
 
 
-def cholesky(curvature: Floats) -> tuple[Floats, Floats]:
-    """The lower factor of the curvature scaled to a unit diagonal, with a ridge if it is singular, and the scale."""
-    scale = _unit_scale(curvature, floor=0)
+def cholesky(hessian: Floats) -> tuple[Floats, Floats]:
+    """The lower factor of the Hessian scaled to a unit diagonal, with a ridge if it is singular, and the scale."""
+    scale = _unit_scale(hessian, floor=0)
     for ridge in RIDGES:
-        scaled = curvature * scale
+        scaled = hessian * scale
         scaled *= scale[:, None]
         scaled.flat[:: len(scale) + 1] += ridge
         factor, failed = lapack.dpotrf(scaled.T, lower=True, overwrite_a=True)
@@ -114,8 +114,8 @@ def cholesky(curvature: Floats) -> tuple[Floats, Floats]:
     raise ScorecardError("the fit overflowed. Rescale very large values, or loosen constraints that force them.")
 
 
-def _unit_scale(curvature: Floats, floor: float) -> Floats:
-    diagonal = curvature.diagonal()
+def _unit_scale(hessian: Floats, floor: float) -> Floats:
+    diagonal = hessian.diagonal()
     diagonal = np.maximum(diagonal, floor * min(diagonal.max(), 1.0))
     return np.asarray(1 / np.sqrt(np.where(diagonal > 1e-200, diagonal, 1)))
 

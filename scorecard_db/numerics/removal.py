@@ -15,9 +15,9 @@ NEARLY_QUADRATIC = 0.002
 class Removals:
     """The quadratic model of the loss at a fit."""
 
-    def __init__(self, fitter: Fitter, fit: Fit, curvature: Floats) -> None:
-        self.fitter, self.fit, self.curvature = fitter, fit, curvature
-        self.covariance = invert(curvature)
+    def __init__(self, fitter: Fitter, fit: Fit, hessian: Floats) -> None:
+        self.fitter, self.fit, self.hessian = fitter, fit, hessian
+        self.covariance = invert(hessian)
 
     def step(self, term: Term) -> Floats:
         """The move that takes the term to zero, while the others make up for it as far as they can."""
@@ -37,19 +37,23 @@ class Removals:
         if by_refit:
             return {term.name: self.refit(term).loss - fit.loss for term in design.terms}
         gradient = design.pull(self.fitter.estimated_gradient(fit.effects, design.columns).effects)
-        penalty = design.penalty(fit.x, curvature=True)
-        unpenalised = self.curvature - np.asarray(penalty.curvature)
+        penalty = design.penalty(fit.x, hessian=True)
+        unpenalised = self.hessian - np.asarray(penalty.hessian)
         margins = patterns.margins(fit.effects)
-        here, residuals, masses = patterns.mean_loss(margins), patterns.residuals(margins), patterns.masses(margins)
+        here, residuals, irls_weights = (
+            patterns.mean_loss(margins),
+            patterns.residuals(margins),
+            patterns.irls_weights(margins),
+        )
         binding = design.constraints.active(fit.x)
         rises = {}
         for term in design.terms:
             step = self._bound_step(term, gradient + penalty.gradient, binding) if binding.any() else self.step(term)
             quadratic = float(step @ unpenalised @ step) / 2
             rises[term.name] = float(gradient @ step) + quadratic
-            if not patterns.loss.is_quadratic and 2 * quadratic > NEARLY_QUADRATIC * masses.sum():
+            if not patterns.loss.is_quadratic and 2 * quadratic > NEARLY_QUADRATIC * irls_weights.sum():
                 moved = patterns.margins(design.effects(step))
-                beyond = patterns.mean_loss(margins + moved) - here - residuals @ moved - masses @ moved**2 / 2
+                beyond = patterns.mean_loss(margins + moved) - here - residuals @ moved - irls_weights @ moved**2 / 2
                 rises[term.name] += float(beyond)
         return rises
 
@@ -58,11 +62,11 @@ class Removals:
         own, rest = design.slices[term.name], design.without(term)
         kept = design.positions(rest.terms)
         others = ~design.constraints.matrix[:, own].any(axis=1)
-        pull = gradient[kept] - self.curvature[kept, own] @ x[own]
+        pull = gradient[kept] - self.hessian[kept, own] @ x[own]
         step = -x
         bounds = design.constraints.take(others & binding)
         bounds = LinearConstraints(bounds.matrix[:, kept], bounds.lower, bounds.upper)
-        step[kept] = solve_qp(self.curvature[np.ix_(kept, kept)], pull, bounds, at=x[kept])[0]
+        step[kept] = solve_qp(self.hessian[np.ix_(kept, kept)], pull, bounds, at=x[kept])[0]
         return step
 
 

@@ -13,8 +13,8 @@ def screen(fitter: Fitter, terms: Sequence[Term], required: Collection[str], row
     """The `most` that do best in forward selection, each entering as one column: its own smoothed curve."""
     patterns, null = fitter.patterns, Effects(fitter.null_intercept, {})
     columns = [term.column for term in terms]
-    masses = patterns.masses(patterns.margins(null))
-    gradient, by_code = fitter.estimated_gradient(null, columns).effects, patterns.sums(masses, columns)
+    irls_weights = patterns.irls_weights(patterns.margins(null))
+    gradient, by_code = fitter.estimated_gradient(null, columns).effects, patterns.sums(irls_weights, columns)
     curves, noise = [], []
     for term in terms:
         basis, column = term.basis, term.column
@@ -23,7 +23,7 @@ def screen(fitter: Fitter, terms: Sequence[Term], required: Collection[str], row
         curves.append(Term.single(column, basis @ covariance @ (gradient.columns[column] @ basis)))
         noise.append(float(np.sum(covariance * information)))
     design = Design(curves)
-    gram, slope = patterns.gram(design, masses)[1:, 1:], design.pull(gradient)[1:]
+    gram, slope = patterns.gram(design, irls_weights)[1:, 1:], design.pull(gradient)[1:]
     size, waiting = gram.diagonal().copy(), np.ones(len(terms), dtype=bool)
     kept = np.array([term.name in required for term in terms])
     for _ in range(min(max(most, int(kept.sum())), len(terms))):

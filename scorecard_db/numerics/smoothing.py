@@ -31,7 +31,7 @@ LEAST_LOG_ODDS_OF_REAL = 0.0
 NEAR_COPY = 0.99
 ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
-FRESH_CURVATURE = (0, 1, 3, 5)
+FRESH_HESSIAN = (0, 1, 3, 5)
 EXACT_GRADIENT = (4,)
 
 
@@ -98,7 +98,7 @@ class Posterior:
         """Finds the smoothing and the mode. Gives each variable that it dropped, and any that it is a near copy of."""
         dropped: dict[str, str | None] = {}
         for round_number in range(ROUNDS):
-            self._step(round_number in FRESH_CURVATURE, round_number in EXACT_GRADIENT)
+            self._step(round_number in FRESH_HESSIAN, round_number in EXACT_GRADIENT)
             if round_number == FIRST_DROPPING_ROUND:
                 self._weigh_candidates(screened_out)
             if round_number >= FIRST_DROPPING_ROUND:
@@ -106,7 +106,7 @@ class Posterior:
                 dropped |= dict.fromkeys(self._drop(None))
             if round_number:
                 self._update_smoothing()
-        self._step(fresh_curvature=False, exact_gradient=False)
+        self._step(fresh_hessian=False, exact_gradient=False)
         return dropped
 
     def shrink_to(self, most: float) -> list[str]:
@@ -115,7 +115,7 @@ class Posterior:
         while len(self.variables) > most and not all(each.kept for each in self.variables):
             dropped += self._drop(max(most, math.floor(0.8 * len(self.variables))))
             self._update_smoothing()
-            self._step(fresh_curvature=True, exact_gradient=len(self.variables) <= most)
+            self._step(fresh_hessian=True, exact_gradient=len(self.variables) <= most)
         return dropped
 
     def degrees(self) -> dict[str, float]:
@@ -131,11 +131,11 @@ class Posterior:
         across, whole = self._covariance[own].copy(), np.asfortranarray(self._covariance)
         self._covariance = blas.dgemm(-1, gain, across, 1, whole, overwrite_c=True)
 
-    def _step(self, fresh_curvature: bool, exact_gradient: bool) -> None:
+    def _step(self, fresh_hessian: bool, exact_gradient: bool) -> None:
         """One damped Newton step to the mode under the current smoothing."""
         fitter, design, x, prior, effects = self.fitter, self.design, self.x, self._prior(), self.effects
-        if not len(self._information) or (fresh_curvature and not fitter.patterns.loss.is_quadratic):
-            self._information = self.rows * fitter.patterns.curvature(design, effects)
+        if not len(self._information) or (fresh_hessian and not fitter.patterns.loss.is_quadratic):
+            self._information = self.rows * fitter.patterns.hessian(design, effects)
         found = (fitter.gradient if exact_gradient else fitter.estimated_gradient)(effects, design.columns)
         self._covariance = invert(self._information + np.diag(prior))
         step = -self._covariance @ (self.rows * design.pull(found.effects) + prior * x)

@@ -1,6 +1,6 @@
 """Stepwise selection that takes the steps of exhaustive refitting without its cost.
 
-One gradient and the working set's curvature give every term a quadratic estimate of its statistic, with a margin for
+One gradient and the working set's Hessian give every term a quadratic estimate of its statistic, with a margin for
 what that can miss. Terms are then tested exactly, most promising first, until no other's margin could change the step.
 """
 
@@ -16,17 +16,17 @@ from scorecard_db.numerics.anchor import Anchor
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.criteria import Rules, Test
 from scorecard_db.numerics.design import Design, Effects, Term
-from scorecard_db.numerics.fitting import CERTAINTY, Fit, Fitter, affords_exact_curvature
+from scorecard_db.numerics.fitting import CERTAINTY, Fit, Fitter, affords_exact_hessian
 from scorecard_db.numerics.removal import Removals
 
-FRESH_CURVATURE_WORK = 5e9
-"""Past this many patterns x coefficients squared, the candidates' curvature is kept while the margins barely move."""
+FRESH_HESSIAN_WORK = 5e9
+"""Past this many patterns x coefficients squared, the candidates' Hessian is kept while the margins barely move."""
 MOST_DRIFT = 0.03
 SAMPLE_DEVIATIONS = 4
 NEGLIGIBLE_MARGIN = 4e-3
 """An estimate that is right to a thousandth is the statistic, unless its margin could change the step."""
 COEFFICIENTS_A_PASS = 4
-"""The exact curvature costs about one pass for this many coefficients."""
+"""The exact Hessian costs about one pass for this many coefficients."""
 
 
 class Move(NamedTuple):
@@ -64,7 +64,7 @@ class _Tested(NamedTuple):
 class Stepwise:
     def __init__(self, fitter: Fitter, terms: Sequence[Term], forced: Collection[str], rules: Rules) -> None:
         self.everything = everything = Design(terms)
-        self._may_anchor = fitter.sampled and affords_exact_curvature(everything)
+        self._may_anchor = fitter.sampled and affords_exact_hessian(everything)
         self._anchor: Anchor | None = None
         self._probed = 0
         """The coefficients in the exact tests since the last anchor."""
@@ -74,7 +74,7 @@ class Stepwise:
             self._anchor, self._may_anchor = fitter.anchor(everything, fitter.estimate(everything).x), False
             fitter = Fitter(fitter.patterns, self._anchor, fitter.method, fitter.null_intercept)
         self.fitter, self.forced, self.rules = fitter, forced, rules
-        self._curvature_margins: Floats | None = None
+        self._hessian_margins: Floats | None = None
         first = [term for term in terms if rules.direction == "backward" or term.name in forced]
         design = self._identified(Design(first))
         self._settle(fitter.fit_for_loss(design, fitter.estimate(design).x))
@@ -105,32 +105,30 @@ class Stepwise:
         return self.outcome
 
     def _settle(self, fit: Fit, watched: bool = False) -> None:
-        """Stand on a fit: take every term's exact gradient there, and the curvature between all terms."""
+        """Stand on a fit: take every term's exact gradient there, and the Hessian between all terms."""
         everything, patterns = self.everything, self.fitter.patterns
         if not patterns.loss.is_quadratic and (not fit.converged or patterns.reach(fit.effects) > CERTAINTY):
-            # Under separation the curvature collapses, and a test would quietly remove the variable that separates.
+            # Under separation the Hessian collapses, and a test would quietly remove the variable that separates.
             fit, watched = self.fitter.fit(fit.design, fit.x), False
         self.fit = fit
         self.x = fit.start_for(everything)
         exact = (self.fitter.estimated_gradient if watched else self.fitter.gradient)(fit.effects, everything.columns)
         self.gradient = everything.pull(exact.effects) + everything.penalty(self.x).gradient
         margins = patterns.margins(fit.effects)
-        self.masses = patterns.masses(margins)
+        self.irls_weights = patterns.irls_weights(margins)
         self.drift = math.inf
         if self._may_anchor and COEFFICIENTS_A_PASS * self._probed > everything.size**2:
-            # The tests have cost as much as the exact curvature, which spares most of those to come.
+            # The tests have cost as much as the exact Hessian, which spares most of those to come.
             self._anchor, self._probed = self.fitter.anchor(everything, self.x), 0
-        elif self._curvature_margins is not None and patterns.loss.is_quadratic:
+        elif self._hessian_margins is not None and patterns.loss.is_quadratic:
             self.drift = 0.0
-        elif self._curvature_margins is not None and len(patterns) * everything.size**2 > FRESH_CURVATURE_WORK:
-            self.drift = math.sqrt(self.masses @ (margins - self._curvature_margins) ** 2 / self.masses.sum())
+        elif self._hessian_margins is not None and len(patterns) * everything.size**2 > FRESH_HESSIAN_WORK:
+            self.drift = math.sqrt(self.irls_weights @ (margins - self._hessian_margins) ** 2 / self.irls_weights.sum())
         if self.drift > MOST_DRIFT:
-            self.curvature = self.fitter.curvature(everything, self.x) + (
-                self._anchor.correction if self._anchor else 0
-            )
-            self._curvature_margins, self.drift = margins, 0.0
+            self.hessian = self.fitter.hessian(everything, self.x) + (self._anchor.correction if self._anchor else 0)
+            self._hessian_margins, self.drift = margins, 0.0
         self.inside = everything.positions(fit.design.terms)
-        self.removals = Removals(self.fitter, fit, self.curvature[np.ix_(self.inside, self.inside)])
+        self.removals = Removals(self.fitter, fit, self.hessian[np.ix_(self.inside, self.inside)])
 
     def _enter(self, step: int) -> str | None:
         leads = [self._entry_lead(term) for term in self.everything.terms if term not in self.fit.design.terms]
@@ -144,7 +142,7 @@ class Stepwise:
     def _newton_step(self, term: Term) -> tuple[Floats, Floats]:
         """In the model's coefficients and then the term's; and how much is new in each direction that it adds."""
         own = self.everything.slices[term.name]
-        alone, across = self.curvature[own, own], self.curvature[self.inside, own]
+        alone, across = self.hessian[own, own], self.hessian[self.inside, own]
         compensation = self.removals.covariance @ across
         scale = 1 / np.sqrt(np.maximum(alone.diagonal(), 1e-300))
         left, directions = np.linalg.eigh((alone - across.T @ compensation) * scale * scale[:, None])
@@ -213,10 +211,10 @@ class Stepwise:
         own, x = self.fit.design.slices[term.name], self.fit.x
         covariance = self.removals.covariance[own, own]
         rise = float(x[own] @ np.linalg.solve(covariance, x[own])) / 2
-        left = float((1 / covariance.diagonal() / self.removals.curvature[own, own].diagonal()).min())
+        left = float((1 / covariance.diagonal() / self.removals.hessian[own, own].diagonal()).min())
         # A constraint that keeps the term off zero, or a penalty that leaves with it, makes its removal cheaper.
         relief = max(float(self.gradient[self.inside][own] @ x[own]), 0) if self.rules.criterion == "marginal" else 0
-        if term.lent or term.penalty.any():
+        if term.pseudo_counts or term.penalty.any():
             relief += abs(float(Design([term]).penalty(np.append(0, x[own])).gradient[1:] @ x[own]))
         least = rise / self._margin(term, x[own], left) - relief
         return _Lead(term, term.size, self._for_removal(least, term.size))
@@ -240,16 +238,16 @@ class Stepwise:
         if not self.fitter.sampled and not is_refit:
             return margin
         moved = np.abs(patterns.margins(Effects(0.0, {term.column: term.basis @ step})))
-        squares = self.masses * moved * moved
+        squares = self.irls_weights * moved * moved
         if not (size := float(squares.sum())):
             return margin
         if self.fitter.sampled:
-            sampled = squares - self._anchor.masses * moved * moved if self._anchor else squares
+            sampled = squares - self._anchor.irls_weights * moved * moved if self._anchor else squares
             margin += SAMPLE_DEVIATIONS * math.sqrt(float(sampled @ sampled)) / size / unexplained**0.25
         if is_refit and not patterns.loss.is_quadratic:
             # The loss's third derivative is at most its second.
             margin += float(squares @ moved) / size / 2
-        return margin * (2 if is_refit and (term.lent or term.penalty.any()) else 1)
+        return margin * (2 if is_refit and (term.pseudo_counts or term.penalty.any()) else 1)
 
     def _for_entry(self, fall: float, degrees: int) -> Test:
         return self.rules.test(fall, degrees, self.fit.loss - max(fall, 0), self.fit.design.size + degrees)
@@ -258,10 +256,10 @@ class Stepwise:
         return self.rules.test(rise, degrees, self.fit.loss, self.fit.design.size)
 
     def _identified(self, design: Design) -> Design:
-        if self._curvature_margins is None:
-            return resolve_aliases(design, self.fitter.curvature(design, self.fitter.origin(design)))[0]
+        if self._hessian_margins is None:
+            return resolve_aliases(design, self.fitter.hessian(design, self.fitter.origin(design)))[0]
         at = self.everything.positions(design.terms)
-        return resolve_aliases(design, self.curvature[np.ix_(at, at)])[0]
+        return resolve_aliases(design, self.hessian[np.ix_(at, at)])[0]
 
 
 def _foremost(
@@ -275,7 +273,7 @@ def _foremost(
     best, ranked = None, sorted(leads, key=lambda lead: rank(lead.bound), reverse=True)
     if ranked and ranked[0].close:
         estimate, least = ranked[0].close
-        if moves(least) and all(rank(least) > rank(rival.bound) for rival in ranked[1:2]):
+        if moves(least) and all(rank(least) > rank(challenger.bound) for challenger in ranked[1:2]):
             return _Tested(ranked[0].term, estimate, None)
     for lead in ranked:
         if not moves(lead.bound) or (best and rank(lead.bound) < rank(best.test)):

@@ -1,5 +1,5 @@
-"""From rows to a card."""
+"""From rows to a card. Start at trainer.py."""
 
-from scorecard_db.training.trainer import Binned, bin_columns, train
+from scorecard_db.training.trainer import Binned, Trainer, bin_columns, train
 
-__all__ = ["Binned", "bin_columns", "train"]
+__all__ = ["Binned", "Trainer", "bin_columns", "train"]

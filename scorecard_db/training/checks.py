@@ -2,6 +2,7 @@
 
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_COEFFICIENTS
+from scorecard_db.losses import LINEAR, LOGISTIC
 from scorecard_db.spec import Spec
 
 
@@ -29,7 +30,7 @@ def check_options(spec: Spec) -> None:
                 f'the constraint on {constraint.name!r} bounds a coefficient, which needs encoding = "woe" or "raw". '
                 'Under "dummy", bound its bins instead.'
             )
-    needed_loss = {"score": "logistic", "f": "linear"}.get(selection.criterion)
+    needed_loss = {"score": LOGISTIC, "f": LINEAR}.get(selection.criterion)
     if needed_loss and (model.loss != needed_loss or model.encoding == "dummy"):
         raise ScorecardError(
             f'criterion "{selection.criterion}" is for the {needed_loss} loss under "woe" or "raw", and this is the '
@@ -42,7 +43,7 @@ def check_options(spec: Spec) -> None:
             f"selection.force names {len(set(selection.force))} variables, and max_variables is "
             f"{selection.max_variables}. Raise it, or force fewer."
         )
-    if model.loss == "linear" and spec.scale.population_bad_rate:
+    if not model.loss.has_classes and spec.scale.population_bad_rate:
         raise ScorecardError('population_bad_rate corrects a bad rate, and loss = "linear" has none. Leave it out.')
     if model.encoding == "raw" and (cut := [name for name, options in spec.variables.items() if options.cuts]):
         raise ScorecardError(

@@ -24,7 +24,7 @@ class Fusion(NamedTuple):
 
 
 def fuse(variable: BinnedVariable, curve: Floats, information: Floats, degrees: float) -> Fusion:
-    """The steps nearest to the curve. `information` is the curvature of the total loss in each fine bin's weight."""
+    """The steps nearest to the curve. `information` is the Hessian of the total loss in each fine bin's weight."""
     information = information + 1e-9
     merged = _merged(variable, curve, information, PRICE_OF_A_TURN + degrees)
     position = merged.position_of_code

@@ -9,7 +9,7 @@ from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.errors import ScorecardError
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.constraints import Row, bin_rows, clashing, shape_rows
-from scorecard_db.numerics.design import LentRows, Term
+from scorecard_db.numerics.design import PseudoCounts, Term
 from scorecard_db.numerics.merging import PSEUDO_COUNT
 from scorecard_db.numerics.quadratic import LinearConstraints
 from scorecard_db.numerics.smoothing import prior_basis
@@ -48,23 +48,24 @@ def is_smoothed(spec: Spec) -> bool:
     return spec.model.encoding == "dummy" and spec.model.penalty == "auto"
 
 
-def encode(variable: BinnedVariable, spec: Spec) -> Encoded:
-    """Its term has no coefficients if there is nothing to fit."""
+def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothly: bool = False) -> Encoded:
+    """Its term has no coefficients if there is nothing to fit.
+
+    `strength` is that of a ridge penalty, or if `smoothly` of the default card's prior. None is yet to be learned.
+    """
     rows, encoding = variable.rows, spec.model.encoding
-    strength = variable.smoothing if is_smoothed(spec) and variable.smoothing is not None else spec.model.penalty
     smoothed, reported = 0, None
-    if is_smoothed(spec) and strength != 0:
+    if smoothly and strength != 0:
         weights, smoothed = _prior_weights(variable)
         precision = np.full(weights.shape[1], APART_SMOOTHING)
-        precision[:smoothed] = 0 if strength == "auto" else strength
+        precision[:smoothed] = strength or 0
         penalty = np.diag(precision) / rows.effective_rows
     else:
-        strength = 0.0 if strength == "auto" else strength
         weights, reported = _woe_weights(variable) if encoding == "woe" else _indicator_weights(variable)
         # The penalty is on the coefficients that the user sees, in the units of the target.
         seen = weights[:-1][variable.is_own_pool] if encoding == "dummy" else reported.matrix / rows.spread
         empty = weights[:-1][variable.is_own_pool & (variable.pooled[0] == 0) & (encoding != "woe")]
-        penalty = strength / rows.effective_rows * seen.T @ seen + TIE_BREAK * empty.T @ empty
+        penalty = (strength or 0) / rows.effective_rows * seen.T @ seen + TIE_BREAK * empty.T @ empty
     if encoding == "dummy" and not variable.options.center and not variable.provisional and weights.size:
         weights = np.column_stack([weights, np.append(variable.is_fitted, 0)])
         penalty = np.pad(penalty, (0, 1))
@@ -75,8 +76,8 @@ def encode(variable: BinnedVariable, spec: Spec) -> Encoded:
     rules = _rules(variable, spec)
     basis = weights[np.append(variable.position_of_code, -1)]
     constraints = _constraints(variable, rules, weights, reported)
-    lent = None if strength else _lent_rows(variable, weights, encoding == "woe")
-    term = Term(variable.name, variable.column, basis, penalty, constraints, lent)
+    pseudo_counts = None if strength != 0 else _pseudo_counts(variable, weights, encoding == "woe")
+    term = Term(variable.name, variable.column, basis, penalty, constraints, pseudo_counts)
     return Encoded(variable, term, weights, rules, reported, smoothed)
 
 
@@ -130,8 +131,8 @@ def _indicator_weights(variable: BinnedVariable) -> tuple[Floats, Reported]:
     return weights, Reported(names, unit * (weights[own] - at_zero), at_zero)
 
 
-def _lent_rows(variable: BinnedVariable, weights: Floats, shares_a_coefficient: bool) -> LentRows | None:
-    """Half a row of the class that a pure bin lacks, or less in a small bin: what its WOE is lent too."""
+def _pseudo_counts(variable: BinnedVariable, weights: Floats, shares_a_coefficient: bool) -> PseudoCounts | None:
+    """Pseudo-counts for bins with no goods or no bads. They keep the fitted weight finite, as they do the WOE."""
     count, total = variable.pooled
     pure = variable.is_pure & variable.is_own_pool
     mixed = variable.is_own_pool & ~variable.is_pure & (count > 0)
@@ -140,8 +141,8 @@ def _lent_rows(variable: BinnedVariable, weights: Floats, shares_a_coefficient: 
         return None
     rows, lacks_bads = variable.rows, total[pure] < count[pure] / 2
     odds = rows.classes[0] / rows.classes[1]
-    lent = np.minimum(PSEUDO_COUNT / rows.rows_per_weight, count[pure] * np.where(lacks_bads, odds, 1 / odds))
-    return LentRows(weights[:-1][pure], lent / rows.count, lacks_bads.astype(float), rows.null_intercept)
+    pseudo_counts = np.minimum(PSEUDO_COUNT / rows.rows_per_weight, count[pure] * np.where(lacks_bads, odds, 1 / odds))
+    return PseudoCounts(weights[:-1][pure], pseudo_counts / rows.count, lacks_bads.astype(float), rows.null_intercept)
 
 
 def _rules(variable: BinnedVariable, spec: Spec) -> list[Row]:
@@ -149,7 +150,7 @@ def _rules(variable: BinnedVariable, spec: Spec) -> list[Row]:
         return []
     rows, ids = variable.rows, variable.bins.ids
     woe = np.where(variable.is_own_pool & (variable.pooled[0] > 0), variable.woe, np.nan)
-    per_weight = spec.scale.factor if rows.loss == "logistic" else 1.0
+    per_weight = spec.scale.factor if rows.loss.has_classes else 1.0
     stated = [row for constraint in variable.constraints for row in bin_rows(constraint, ids, woe, per_weight)]
     if worst := [bin_id for row in stated for bin_id in row.bins if variable.asked[ids.index(bin_id)] == "worst"]:
         raise ScorecardError(f'bin {worst[0]} of {variable.name!r} is both constrained and "worst". Choose one.')

@@ -11,20 +11,20 @@ from scorecard_db.model.card import Coefficient
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.fitting import invert
 from scorecard_db.spec import Spec
-from scorecard_db.training.final_fit import Settled
+from scorecard_db.training.final_fit import FinalFit
 from scorecard_db.training.selection import p_value_on_bins
 
 
-def coefficients(settled: Settled, curvature: Floats, rows: Sample, spec: Spec) -> list[Coefficient]:
+def coefficients(final: FinalFit, hessian: Floats, rows: Sample, spec: Spec) -> list[Coefficient]:
     """A coefficient at a bound has no standard error, and the others' are given that it stays there."""
-    fit, design, unit = settled.fit, settled.fit.design, rows.spread
+    fit, design, unit = final.fit, final.fit.design, rows.spread
     held = design.constraints.matrix[design.constraints.active(fit.x)]
     free = null_space(held) if len(held) else None
-    covariance = invert(curvature) if free is None else free @ invert(free.T @ curvature @ free) @ free.T
+    covariance = invert(hessian) if free is None else free @ invert(free.T @ hessian @ free) @ free.T
     open_directions = np.zeros((0, design.size)) if design.tie_break is None else design.tie_break
     freedom = rows.effective_rows - design.size + len(held) + len(open_directions)
     dispersion = (
-        1.0 if rows.loss == "logistic" else 2 * max(fit.loss, 0) * rows.effective_rows / freedom if freedom > 0 else 0
+        1.0 if rows.loss.has_classes else 2 * max(fit.loss, 0) * rows.effective_rows / freedom if freedom > 0 else 0
     )
 
     def tested(name: str, row: Floats, shift: float = 0.0, penalised: bool = False) -> Coefficient:
@@ -38,12 +38,12 @@ def coefficients(settled: Settled, curvature: Floats, rows: Sample, spec: Spec) 
         if penalised:
             return Coefficient(term=name, estimate=estimate, std_error=error)
         statistic = estimate / error
-        tail = ndtr(-abs(statistic)) if rows.loss == "logistic" else stdtr(freedom, -abs(statistic))
+        tail = ndtr(-abs(statistic)) if rows.loss.has_classes else stdtr(freedom, -abs(statistic))
         return Coefficient(term=name, estimate=estimate, std_error=error, statistic=statistic, p_value=2 * float(tail))
 
-    intercept = np.concatenate([[1], *(each.reported.in_intercept for each in settled.encoded)])
-    found = [tested("intercept", unit * intercept, rows.target_mean if rows.loss == "linear" else 0.0)]
-    for each in settled.encoded:
+    intercept = np.concatenate([[1], *(each.reported.in_intercept for each in final.encoded)])
+    found = [tested("intercept", unit * intercept, 0.0 if rows.loss.has_classes else rows.target_mean)]
+    for each in final.encoded:
         for name, own in zip(each.reported.names, each.reported.matrix, strict=True):
             row = np.zeros(design.size)
             row[design.slices[each.term.name]] = own

@@ -7,11 +7,14 @@ import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.shapes import asked_shape
+from scorecard_db.data.sample import Sample
 from scorecard_db.numerics.arrays import Flags, Floats
+from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.metrics import discrimination
 from scorecard_db.spec import Spec
-from scorecard_db.training.encoding import Encoded, is_smoothed
-from scorecard_db.training.points import Priced
+from scorecard_db.training.encoding import Encoded
+from scorecard_db.training.final_fit import FinalFit
+from scorecard_db.training.points import Scaled
 
 LEAKING_AUC = 0.95
 LEAKING_R2 = 0.9
@@ -26,7 +29,7 @@ _AGAINST_TREND = "If that will not do, give it a shape or a constraint, or exclu
 def leak_notice(variable: BinnedVariable, woe: Floats) -> str | None:
     """For a variable that nearly gives the target away."""
     rows, remedy = variable.rows, "Check that it is known when the decision is made, or exclude it."
-    explained = float(variable.share @ woe**2) if rows.loss == "linear" else 0.0
+    explained = 0.0 if rows.loss.has_classes else float(variable.share @ woe**2)
     if moments := variable.moments:
         explained += variable.share[0] * moments.covariance**2 / max(moments.variance, 1e-12) / rows.variance
     if explained > LEAKING_R2:
@@ -39,7 +42,7 @@ def leak_notice(variable: BinnedVariable, woe: Floats) -> str | None:
     return None
 
 
-def notices_on(encoded: Encoded, priced: Priced, x: Floats, spec: Spec) -> Iterator[str]:
+def notices_on(encoded: Encoded, scaled: Scaled, x: Floats, spec: Spec) -> Iterator[str]:
     variable, bins = encoded.variable, encoded.variable.bins
 
     def labels(marked: Flags) -> str:
@@ -55,7 +58,7 @@ def notices_on(encoded: Encoded, priced: Priced, x: Floats, spec: Spec) -> Itera
             f"only goods or only bads fall in {labels(certain)}, which is far beyond chance. "
             "Check that it is known when the decision is made."
         )
-    elif pure.any() and (variable.candidate.has_own_bins or not is_smoothed(spec)):
+    elif pure.any() and (variable.candidate.has_own_bins or not encoded.smoothed):
         yield f"only goods or only bads fall in {labels(pure)}. Its points are kept finite, and rest on little."
     if (empty := (variable.pooled[0] == 0) & (np.array(bins.ids) >= 0) & variable.candidate.has_own_bins).any():
         yield f"no training row falls in {labels(empty)}, so its points are not learned from any."
@@ -64,14 +67,23 @@ def notices_on(encoded: Encoded, priced: Priced, x: Floats, spec: Spec) -> Itera
             yield f"its coefficient is {x[0]:.3g}, so its points run against its own WOE. Look for a near copy."
         if variable.candidate.has_own_bins and not _follows(variable):
             yield f'its WOE is not {variable.options.shape} on the given cuts. Merge bins, or use encoding = "dummy".'
-    elif spec.model.encoding == "dummy" and against_own_trend(variable, priced.weights):
+    elif spec.model.encoding == "dummy" and against_own_trend(variable, scaled.weights):
         yield f"its points run against its own bad rates, once the other variables are allowed for. {_AGAINST_TREND}"
-    elif spec.model.encoding == "dummy" and (pair := _reversed_bins(variable, priced.weights)):
+    elif spec.model.encoding == "dummy" and (pair := _reversed_bins(variable, scaled.weights)):
         riskier, safer = (bins.label(at)[:60] for at in pair)
         yield (
             f"its points run against its own bad rates in part: {riskier} is riskier than {safer}, and scores as safer "
             f"once the other variables are allowed for. {_AGAINST_TREND}"
         )
+
+
+def notices_on_card(final: FinalFit, sample: Sample, fitter: Fitter, spec: Spec) -> Iterator[str]:
+    if not final.encoded:
+        hint = f' The weights add up to {sample.count:,.4g} rows; if they are not counts, set weights = "sampling".'
+        is_light = sample.target.weight_kind == "frequency" and sample.count < sample.rows / 2
+        yield f"No variable earned a place, so every row gets the base points.{hint * is_light}"
+    if fitter.sampled and final.fit.correction is None and spec.model.encoding != "dummy":
+        yield "With this many coefficients, standard errors come from the working set's sample."
 
 
 def against_own_trend(variable: BinnedVariable, weights: Floats) -> bool:

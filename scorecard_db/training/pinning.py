@@ -2,15 +2,25 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.bins import EPOCH, Bins, Value
 from scorecard_db.spec import Spec, VariableOptions
-from scorecard_db.spec.options import Selection
+from scorecard_db.spec.options import Selection, Shape
 
 
-def pinned(spec: Spec, variables: Sequence[BinnedVariable], weight: str | None) -> Spec:
+class GivenBins(NamedTuple):
+    """Bins that the trainer did not choose, such as the intervals of boosted trees."""
+
+    name: str
+    bins: Bins
+    shape: Shape = "none"
+    turn: int | None = None
+    smoothing: float | None = None
+
+
+def pinned(spec: Spec, variables: Sequence[BinnedVariable | GivenBins], weight: str | None) -> Spec:
     names = tuple(variable.name for variable in variables)
     return spec.model_copy(
         update={
@@ -24,7 +34,7 @@ def pinned(spec: Spec, variables: Sequence[BinnedVariable], weight: str | None) 
     )
 
 
-def _options(variable: BinnedVariable, spec: Spec) -> VariableOptions:
+def _options(variable: BinnedVariable | GivenBins, spec: Spec) -> VariableOptions:
     bins, given = variable.bins, spec.variables.get(variable.name, VariableOptions())
     keys: dict[str, Any] = given.model_dump(exclude_unset=True, exclude={"turn"})
     if bins.groups is not None:

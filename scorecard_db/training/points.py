@@ -10,7 +10,7 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.encoding import Encoded
 
 
-class Priced(NamedTuple):
+class Scaled(NamedTuple):
     """By bin. Under `raw`, the slope is on the standardised value."""
 
     weights: Floats
@@ -22,14 +22,14 @@ class Priced(NamedTuple):
 
 
 def has_whole_points(spec: Spec) -> bool:
-    return spec.scale.round and spec.model.loss == "logistic" and spec.model.encoding != "raw"
+    return spec.scale.round and spec.model.loss.has_classes and spec.model.encoding != "raw"
 
 
 def points_per_weight(spec: Spec) -> float:
-    return spec.scale.factor if spec.model.loss == "logistic" else 1.0
+    return spec.scale.factor if spec.model.loss.has_classes else 1.0
 
 
-def price(encoded: Encoded, x: Floats, spec: Spec) -> Priced:
+def scale_to_points(encoded: Encoded, x: Floats, spec: Spec) -> Scaled:
     variable = encoded.variable
     effects = encoded.weights @ x * variable.rows.spread
     weights, slope, moved = effects[:-1], float(effects[-1]), 0.0
@@ -48,4 +48,4 @@ def price(encoded: Encoded, x: Floats, spec: Spec) -> Priced:
     points = points_per_weight(spec) * weights
     if has_whole_points(spec):
         points = round_points(points, encoded.rules, spec.scale.factor)
-    return Priced(weights + 0.0, points + 0.0, slope, moved)
+    return Scaled(weights + 0.0, points + 0.0, slope, moved)

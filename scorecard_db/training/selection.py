@@ -1,14 +1,12 @@
 """Filters on single variables, and stepwise selection, with a reason for each variable that is left out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.special import chdtrc
 
 from scorecard_db.binning.binned_variable import BinnedVariable
-from scorecard_db.binning.binner import Binner
-from scorecard_db.binning.shapes import asked_shape
 from scorecard_db.bins import MISSING
 from scorecard_db.model.card import Step
 from scorecard_db.numerics.arrays import Floats
@@ -19,20 +17,24 @@ from scorecard_db.numerics.removal import correlations
 from scorecard_db.numerics.stepwise import Outcome, Stepwise
 from scorecard_db.progress import announce
 from scorecard_db.spec import Spec
-from scorecard_db.training.encoding import Encoded, is_smoothed
+from scorecard_db.training.encoding import Encoded
 from scorecard_db.training.profiling import Findings
 
 DEFAULT_THRESHOLDS = {"marginal": 1e-4, "score": 0.05, "f": 0.05}
 
 
 def filtered(
-    variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, findings: Findings
+    variables: Sequence[BinnedVariable],
+    as_seen: Callable[[BinnedVariable], BinnedVariable],
+    fitter: Fitter,
+    spec: Spec,
+    findings: Findings,
 ) -> list[BinnedVariable]:
     """Forced variables pass every filter. Of two that are too alike, the one with more IV stays."""
     selection = spec.selection
     if (selection.min_iv, selection.max_missing, selection.max_correlation) == (None, None, None):
         return list(variables)
-    coarse = {each.name: _coarse(each) if is_smoothed(spec) else each for each in variables}
+    coarse = {each.name: as_seen(each) for each in variables}
     iv = {name: round(_information(each), 12) for name, each in coarse.items()}
     for variable in variables:
         name, missing = variable.name, float(variable.share[variable.bins.ids.index(MISSING)])
@@ -129,15 +131,6 @@ def _describe(test: Test, hedge: str = "") -> str:
     return f"its p-value is {hedge}{test.p_value:.3g}"
 
 
-def _coarse(variable: BinnedVariable) -> BinnedVariable:
-    """Fine bins would flatter its IV, so filters see the bins that it would get on its own."""
-    if not variable.candidate.is_mergeable or variable.bins.ordinary_count < 2:
-        return variable
-    count, total = variable.count[variable.ordinary], variable.total[variable.ordinary]
-    merged = Binner(variable.rows, "final").merge(variable.candidate, count, total, asked_shape(variable.candidate))
-    return variable.merged([run.tolist() for run in np.split(np.arange(len(count)), merged.starts[1:])])
-
-
 def _information(variable: BinnedVariable) -> float:
     """Under `raw`, a value adds the IV of two normal classes that lie as far apart as its do."""
     iv, moments = float(variable.iv.sum()), variable.moments
@@ -145,7 +138,7 @@ def _information(variable: BinnedVariable) -> float:
         return iv
     explained = float(variable.share[0]) * moments.covariance**2 / moments.variance / variable.rows.variance
     return iv + (
-        explained if variable.rows.loss == "linear" else explained / variable.rows.variance / max(1 - explained, 1e-9)
+        explained / variable.rows.variance / max(1 - explained, 1e-9) if variable.rows.loss.has_classes else explained
     )
 
 

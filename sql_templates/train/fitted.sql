@@ -7,11 +7,11 @@
 {% if loss == "logistic" %}
     w * (LN(1 + tail) + CASE WHEN margin > 0 THEN margin * (1 - y) ELSE -margin * y END) AS loss,
     w * (CASE WHEN margin > 0 THEN 1 ELSE tail END / (1 + tail) - y) AS residual,
-    SQRT(w * tail) / (1 + tail) AS root_curvature
+    SQRT(w * tail) / (1 + tail) AS root_hessian
 {% else %}
     w * (margin - y) * (margin - y) / 2 AS loss,
     w * (margin - y) AS residual,
-    SQRT(w) AS root_curvature
+    SQRT(w) AS root_hessian
 {% endif %}
   FROM (
     SELECT *, EXP(-LEAST(ABS(margin), {{ 200.0 | double }})) AS tail

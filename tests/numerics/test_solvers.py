@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from scorecard_db.errors import ScorecardError
 from scorecard_db.numerics.barrier import follow_central_path
-from scorecard_db.numerics.descent import Yardstick
+from scorecard_db.numerics.descent import ConvergenceTest
 from scorecard_db.numerics.solvers import LinearConstraints, Quadratic, minimize, solve_qp
 
 METHODS = ["newton", "lbfgs", "sqp", "barrier"]
@@ -16,10 +16,10 @@ METHODS = ["newton", "lbfgs", "sqp", "barrier"]
 class Regression:
     def __init__(self, design, y, logistic=True):
         self.design, self.y, self.logistic = design, y, logistic
-        self.curvatures = self.calls = 0
+        self.hessians = self.calls = 0
 
-    def evaluate(self, x, curvature):
-        self.curvatures += curvature
+    def evaluate(self, x, hessian):
+        self.hessians += hessian
         self.calls += 1
         margin = self.design @ x
         if self.logistic:
@@ -27,7 +27,7 @@ class Regression:
             variance = mean * expit(-margin)
         else:
             mean, losses, variance = margin, (margin - self.y) ** 2 / 2, np.ones_like(margin)
-        hessian = self.design.T * variance @ self.design / len(margin) if curvature else None
+        hessian = self.design.T * variance @ self.design / len(margin) if hessian else None
         return Quadratic(losses.mean(), self.design.T @ (mean - self.y) / len(margin), hessian)
 
 
@@ -95,7 +95,7 @@ def test_the_barrier_reaches_the_optimum_from_inside_before_any_polish():
     objective = problem(np.random.default_rng(0))
     rising = LinearConstraints(np.diff(np.eye(10), axis=0)[1:], np.zeros(8), np.full(8, np.inf))
     start = objective.evaluate(np.zeros(10), True)
-    x, _ = follow_central_path(objective, np.zeros(10), start, rising, Yardstick(start))
+    x, _ = follow_central_path(objective, np.zeros(10), start, rising, ConvergenceTest(start))
     assert np.all(rising.matrix @ x > 0)
     assert x == pytest.approx(minimize(objective, np.zeros(10), rising).x, abs=1e-5)
 
@@ -131,16 +131,16 @@ def test_separation_does_not_converge(method):
 @pytest.mark.parametrize("far", [-12, -25, -45])
 def test_separation_is_seen_from_a_start_that_has_already_run_away(method, far):
     objective = problem(np.random.default_rng(0))
-    sound = objective.evaluate(np.zeros(10), True).curvature
-    assert minimize(objective, np.eye(10)[4] * -12, None, method, sound_curvature=sound).converged
+    sound = objective.evaluate(np.zeros(10), True).hessian
+    assert minimize(objective, np.eye(10)[4] * -12, None, method, sound_hessian=sound).converged
     objective.y = objective.y & (objective.design[:, 4] == 0)
-    assert not minimize(objective, np.eye(10)[4] * far, None, method, sound_curvature=sound).converged
+    assert not minimize(objective, np.eye(10)[4] * far, None, method, sound_hessian=sound).converged
 
 
-def test_curvature_is_reused():
+def test_hessian_is_reused():
     objective = problem(np.random.default_rng(0), size=30)
     assert minimize(objective, np.zeros(30), None, "newton").converged
-    assert objective.curvatures <= 2
+    assert objective.hessians <= 2
 
 
 def test_a_large_order_qp_is_isotonic_regression():

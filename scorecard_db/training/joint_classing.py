@@ -22,7 +22,7 @@ KEPT_BY_SCREENING = 80
 MOST_EXTRA_SMOOTHING = 10
 
 
-def refine(
+def class_jointly(
     variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, findings: Findings
 ) -> tuple[list[BinnedVariable], Effects]:
     """The variables that are worth keeping, with their bins, shapes and smoothing; and their steps, by code."""
@@ -35,12 +35,14 @@ def refine(
     findings.dropped |= dict.fromkeys(crowded_out, f"it adds less than the others, and max_variables is {most}")
 
     patterns, terms = fitter.patterns, {term.name: term for term in posterior.design.terms}
-    masses = patterns.sums(patterns.masses(patterns.margins(posterior.effects)), posterior.design.columns).columns
+    irls_weights = patterns.sums(
+        patterns.irls_weights(patterns.margins(posterior.effects)), posterior.design.columns
+    ).columns
 
     degrees = posterior.degrees()
 
     def fused(variable: BinnedVariable) -> Fusion:
-        information = masses[variable.column][:-1] * posterior.rows / posterior.dispersion
+        information = irls_weights[variable.column][:-1] * posterior.rows / posterior.dispersion
         return fuse(variable, posterior.effects.columns[variable.column][:-1], information, degrees[variable.name])
 
     # The variable that steps suit least goes first, so that the others can make up for what it loses.
@@ -59,7 +61,7 @@ def _short_list(variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec,
     required = {*selection.force, *(each.name for each in spec.constraints)}
     smoothed = []
     for variable in variables:
-        encoded = encode(replace(variable, smoothing=None).shaped("none"), spec)
+        encoded = encode(variable.shaped("none"), spec, None, smoothly=True)
         kept = selection.criterion != "auto" or variable.name in required
         smoothed.append(Smoothed(encoded.term, encoded.smoothed, variable.smoothing, kept))
     if len(smoothed) > MOST_FITTED_JOINTLY and selection.criterion != "none":
@@ -79,7 +81,8 @@ def _with_smoothing(variable: BinnedVariable, posterior: Posterior, gradient: Ef
     """
     if variable.options.smoothing is not None:
         return variable
-    smoothing, encoded = posterior.smoothing[variable.name], encode(variable.shaped("none"), spec)
+    smoothing = posterior.smoothing[variable.name]
+    encoded = encode(variable.shaped("none"), spec, None, smoothly=True)
     x = Design([encoded.term]).nearest(posterior.effects)[1:][: encoded.smoothed]
     if variable.candidate.is_mergeable and x.any():
         pull = -posterior.rows * gradient.columns[variable.column] @ encoded.term.basis[:, : encoded.smoothed]

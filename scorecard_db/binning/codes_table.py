@@ -10,13 +10,13 @@ from scorecard_db.binning.hessian import second_order_sums
 from scorecard_db.bins import Bins
 from scorecard_db.data.sources import Source
 from scorecard_db.data.sums import grand_sums, sums_by
+from scorecard_db.losses import Loss
 from scorecard_db.model.base import sum_sql
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Effects, Gradient
 from scorecard_db.numerics.packing import Packing
 from scorecard_db.numerics.quadratic import Quadratic
 from scorecard_db.progress import advance
-from scorecard_db.spec.options import Loss
 from scorecard_db.sql import bin_case, render
 
 PACK_CAPACITY = 256

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scorecard_db.numerics.arrays import Flags, Floats, Indices
+from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.merging import TIE, run_sums
 from scorecard_db.spec.options import Shape
 
@@ -78,15 +78,12 @@ class StepSearch:
         self._value[(shares <= 0) | (shares < rules.min_share * (1 - TIE))] = -np.inf
         self._may_turn = shares >= TURN_SHARE * is_strict * (1 - TIE)
 
-        def before(runs: Floats | Flags) -> Floats | Flags:
-            return runs[:, :-1, None]
-
-        rise = height[1:] - before(height)
+        rise = height[1:] - height[:, :-1, None]
         self._allowed = {sign: sign * rise > rules.min_step + 1e-9 for sign in (1, -1)}
         if rules.follows_own_risk:
             noise = own.variance / rows
-            gap = (rate[1:] - before(rate)) / np.sqrt(noise[1:] + before(noise))
-            needed = np.where(thin[1:] | before(thin), CLEAR, 1e-6)
+            gap = (rate[1:] - rate[:, :-1, None]) / np.sqrt(noise[1:] + noise[:, :-1, None])
+            needed = np.where(thin[1:] | thin[:, :-1, None], CLEAR, 1e-6)
             self._allowed = {sign: allowed & (sign * gap > needed) for sign, allowed in self._allowed.items()}
         self._allowed[0] = self._allowed[1] | self._allowed[-1]
         self._barrier = {sign: np.where(allowed, 0, -np.inf) for sign, allowed in self._allowed.items()}

@@ -7,6 +7,7 @@ import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.shapes import asked_shape, stated_turn
+from scorecard_db.losses import LINEAR
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.merging import Merged, merge_bins
 from scorecard_db.spec.options import Shape
@@ -47,7 +48,7 @@ def _merged(variable: BinnedVariable, curve: Floats, information: Floats, price_
         merged = merge_bins(
             information,
             information * curve,
-            loss="linear",
+            loss=LINEAR,
             shape=shape,
             max_bins=options.max_bins if mergeable else len(count),
             min_count=options.min_share * variable.rows.count * mergeable,

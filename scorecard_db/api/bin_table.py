@@ -37,7 +37,7 @@ def bin(
     Without a target the bins are quantiles, unless the spec says otherwise, and have counts but no WOE.
     """
     from scorecard_db.data.sample import Sample
-    from scorecard_db.data.sources import open_source
+    from scorecard_db.data.sources import Usage, open_source
     from scorecard_db.training import bin_columns
 
     if target is None and (bad is not None or good is not None):
@@ -47,8 +47,9 @@ def bin(
         raise ScorecardError(
             "bin uses every row, and the spec has a [holdout]. Take it out, and bin the training rows."
         )
-    with open_source(source, con=con, read=options.read) as rows, rows.engine.snapshot():
-        roles = Roles.of(target, bad, good, weight, include, exclude)
+    roles = Roles.of(target, bad, good, weight, include, exclude)
+    usage = Usage.for_fitting(roles, options)
+    with open_source(source, con=con, read=options.read, usage=usage) as rows, rows.engine.snapshot():
         found = bin_columns(Sample.for_training(rows, roles, options), roles, options)
     keys = {"include", "variables", "weight"} & found.spec.model_fields_set
     pinned = options.model_copy(update={key: getattr(found.spec, key) for key in keys})

@@ -48,12 +48,12 @@ def fit(
 
     `spec` has all other options, as a dict, a TOML or JSON path, or a `Spec`. A refusal is a `ScorecardError`.
     """
-    from scorecard_db.data.sources import open_source
+    from scorecard_db.data.sources import Usage, open_source
     from scorecard_db.training.holdout import train_with_holdout
 
-    options = read_spec(spec)
-    with open_source(source, con=con, read=options.read) as rows:
-        model = train_with_holdout(rows, Roles.of(target, bad, good, weight, include, exclude), options)
+    options, roles = read_spec(spec), Roles.of(target, bad, good, weight, include, exclude)
+    with open_source(source, con=con, read=options.read, usage=Usage.for_fitting(roles, options)) as rows:
+        model = train_with_holdout(rows, roles, options)
     return Scorecard(model, inputs=rows.paths)
 
 

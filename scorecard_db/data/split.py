@@ -46,7 +46,7 @@ def split(source: Source, holdout: Holdout, target: Target) -> dict[str, Source]
                 f"the hold-out ({given}) leaves none of the {labelled.sum():,.0f} labelled rows "
                 f"for the {sample} sample. Change it, so that every sample has some."
             )
-    return {sample: _rows(source, relation, f"t.{_SIDE} = {side}") for sample, side in sides.items()}
+    return {sample: source.where(f"t.{_SIDE} = {side}", relation) for sample, side in sides.items()}
 
 
 def split_folds(source: Source, holdout: Holdout, target: Target) -> list[tuple[Source, Source]]:
@@ -60,7 +60,7 @@ def split_folds(source: Source, holdout: Holdout, target: Target) -> list[tuple[
             f"one of the {folds} folds has none of the {labelled.sum():,.0f} labelled rows. Use fewer."
         )
     return [
-        (_rows(source, relation, f"t.{_SIDE} <> {fold}"), _rows(source, relation, f"t.{_SIDE} = {fold}"))
+        (source.where(f"t.{_SIDE} <> {fold}", relation), source.where(f"t.{_SIDE} = {fold}", relation))
         for fold in range(folds)
     ]
 
@@ -92,12 +92,6 @@ def _labelled_by_side(source: Source, relation: str, target: Target, sides: int)
     y = target_sql(source, target) if target.name else "0"
     has_label = macro("train/outcome.sql", "has_label", source.engine.dialect)(y)
     return np.asarray(sums_by(source.engine, relation, [f"t.{_SIDE}"], [has_label])[0].dense(sides)[0])
-
-
-def _rows(source: Source, relation: str, condition: str) -> Source:
-    columns = [(column.name, source.ref(column.name)) for column in source.columns]
-    context = {"relation": relation, "columns": columns, "condition": condition}
-    return source.derive(render("source/select.sql", source.engine.dialect, **context))
 
 
 def dividing_columns(source: Source, roles: Roles, spec: Spec) -> list[str]:

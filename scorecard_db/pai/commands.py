@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from scorecard_db.api import bin_table, scorecard
-from scorecard_db.data.sources.source import folded
+from scorecard_db.data.sources.relation import folded
 from scorecard_db.engines import Engine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.pai import tables

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from scorecard_db.bins import ValueType
-from scorecard_db.data.sources import open_source
+from scorecard_db.data.sources import Usage, open_source
 from scorecard_db.errors import ScorecardError
 from scorecard_db.scoring.input_checks import gaps_in_arrays, warn_of
 from scorecard_db.scoring.job import Job
@@ -47,7 +47,8 @@ def _scored(projection: Projection, source: Any, con: object, read: ReadOptions 
         warn_of(gaps_in_arrays(projection.inputs, values), f"the {type(source).__name__}")
         results = projection.arrays(values, len(source))
         return pa.table(results, names=projection.results)
-    with open_source(source, con=con, read=read) as opened:
+    usage = Usage.for_scoring(projection.columns, projection.keep)
+    with open_source(source, con=con, read=read, usage=usage) as opened:
         job = Job(projection, opened)
         job.warn_of_gaps()
         return pa.concat_tables(job.batches())
@@ -64,12 +65,12 @@ def _plain_values(projection: Projection, source: Any) -> list[pa.Array] | None:
     for variable, name in zip(projection.inputs, projection.columns, strict=True):
         try:
             cells = source[name] if isinstance(source, pa.Table) else pa.array(source[name], from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
+        except (pa.ArrowException, OverflowError, TypeError, ValueError):
             return None
         plain = _plain(
             cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells, variable.binning.value_type
         )
-        if plain is None:
+        if plain is None or variable.binning.unit == "%":
             return None
         values.append(plain)
     return values

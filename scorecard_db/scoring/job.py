@@ -6,6 +6,7 @@ from contextlib import suppress
 import pyarrow as pa
 
 from scorecard_db.data.sources import Source
+from scorecard_db.data.sources.keeping import kept_columns
 from scorecard_db.progress import announce
 from scorecard_db.scoring.input_checks import gaps_in_table, warn_of
 from scorecard_db.scoring.projection import Projection
@@ -23,13 +24,11 @@ class Job:
         self.projection = projection = projection.with_kept([column.name for column in source.columns])
         self.engine = source.engine
         bins = [variable.binning for variable in projection.inputs]
-        self._source = source.conform(dict(zip(projection.columns, bins, strict=True)))
+        self._source = source.conform(dict(zip(projection.columns, bins, strict=True)), projection.keep)
         self._values = read_values(
             projection.inputs, list(map(self._source.ref, projection.columns)), self.engine.dialect
         )
-        self._kept = [self._source.ref(name) for name in projection.keep]
-        if typed and source.in_file:
-            self._type_kept_text()
+        self._kept = kept_columns(self._source, projection.keep, projection.columns, typed=typed)
 
     def warn_of_gaps(self) -> None:
         announce("checking the variables", 0.2)
@@ -70,12 +69,3 @@ class Job:
         ]
         results = projection.arrays(values, read.num_rows)
         return pa.table([*read.columns[:kept], *results], names=[*projection.kept_names(), *projection.results])
-
-    def _type_kept_text(self) -> None:
-        source = self._source
-        variables = set(map(source.ref, self.projection.columns))
-        text = list({source.ref(name) for name in self.projection.keep if source.find(name).kind == "text"} - variables)
-        if text:
-            sql = render("score/kept_types.sql", self.engine.dialect, relation=source.relation, columns=text)
-            types = dict(zip(text, (column[0].as_py() for column in self.engine.fetch(sql).columns), strict=True))
-            self._kept = [f"CAST({kept} AS {types[kept]})" if types.get(kept) else kept for kept in self._kept]

@@ -7,9 +7,9 @@ SELECT
 {% endfor %}
 FROM read_csv(
   {{ file.pattern | text }}, compression = {{ file.compression | text }}, auto_detect = false, hive_partitioning = false,
-  delim = {{ file.delimiter | text }}, quote = '"', escape = '"', header = false, skip = {{ file.skip }},
+  delim = {{ file.delimiter | text }}, quote = '"', escape = '"', header = false, skip = {{ file.header.skip }},
   buffer_size = 4194304,
-  columns = { {% for position in range(file.width) %}'c{{ position }}': 'VARCHAR'{{ ", " if not loop.last }}{% endfor %} }
+  columns = { {% for position in range(file.header.width) %}'c{{ position }}': 'VARCHAR'{{ ", " if not loop.last }}{% endfor %} }
 ) AS t
 {{ "UNION ALL" if not loop.last }}
 {% endfor %}

@@ -5,7 +5,7 @@ SELECT
 {% else %}
   t.*
 {% endfor %}
-FROM {{ relation }} AS t
+FROM {{ relation }} {{ dialect.alias_keyword }}t
 {% if condition | default(none) %}
 WHERE {{ condition }}
 {% endif %}

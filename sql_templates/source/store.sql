@@ -1,8 +1,8 @@
 {# DuckDB. Inputs: relation (all text), names, numbers (the names to try as numbers), whole (those of them that began
-   with whole numbers), marks (a decimal mark or none, by name), marker_pattern.
-   A row is one of the relation's.
-   Among numbers, a marker of a gap is NaN, and a cell that needs a closer look is minus infinity. Besides words, those
-   are what a cast would spoil: a leading zero, more digits than a double holds, or a band such as 18_25. #}
+   with whole numbers), texts (the names to store as written), marks (a decimal mark or none, by name), marker_pattern.
+   A row is one of the relation's. The column in place 0 becomes n0 as a number and c0 as text, and so on.
+   Among numbers, a marker of a missing value is NaN, and a cell that needs a closer look is minus infinity. Besides
+   words, those are what a cast would spoil: a leading zero, more digits than a double holds, or a band such as 18_25. #}
 SELECT
 {% for name in names %}
 {% set cell = "t." ~ (name | identifier) %}
@@ -21,10 +21,10 @@ SELECT
       WHEN NOT regexp_full_match({{ cell }}, {{ marker_pattern | text }}) THEN '-inf'::DOUBLE
       WHEN {{ cell }} IS NOT NULL THEN 'nan'::DOUBLE
     END
-  )
-{%- else %}
-  {{ cell }}
-{%- endif %}
- AS {{ name | identifier }}{{ "," if not loop.last }}
+  ) AS n{{ loop.index0 }},
+{% endif %}
+{% if name in texts %}
+  {{ cell }} AS c{{ loop.index0 }},
+{% endif %}
 {% endfor %}
 FROM {{ relation }} AS t

@@ -327,7 +327,7 @@ def test_a_folder_named_like_a_partition_adds_no_column(tmp_path):
         ("a.csv.gz", text(), r"a\.csv\.gz"),
         ("a.parquet", text(), "as Parquet"),
         ("a.xlsx", text(), "as a workbook"),
-        ("a.zip", "PK", "a data file is CSV"),
+        ("a.zip", "PK", "a format that is not read here"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )

@@ -151,7 +151,7 @@ def test_file_to_file(files, cli, name):
 def test_scores_go_to_standard_output_without_out(files, cli):
     lines = cli("score", "card.json", "apps.csv", "--keep", "*").out.replace('"', "").splitlines()
     assert lines[0] == "id,age,home,score,probability"
-    assert lines[1].startswith("007,22,rent,471,")
+    assert lines[1].startswith("007,22.0,rent,471,")
 
 
 def test_table_to_table_and_view(files, cli):

@@ -1,121 +1,143 @@
 """A grid of cells, from CSV files or a sheet, stored once with its columns of plain numbers as numbers."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, islice
-from typing import Any
+from typing import Any, Self
 
-from scorecard_db.data.sources.source import Source
+from scorecard_db.data.sources.headers import Rows
+from scorecard_db.data.sources.relation import HIDDEN, Relation
 from scorecard_db.data.sources.spellings import NUMBERS, PATTERNS, Mark, proven_marks, spelling_of
 from scorecard_db.errors import ScorecardError
-from scorecard_db.limits import MAX_COLUMNS
+from scorecard_db.spec.reading import ReadOptions
 from scorecard_db.sql import render
 
-HEAD_ROWS = 100
-"""The first rows find the header, and suggest which columns are numbers. All the rows then decide."""
 _CELLS_TO_GUESS_FROM = 25
-_QUICK: dict[Mark | None, set[str]] = {
+_READ_BY_A_CAST: dict[Mark | None, set[str]] = {
     None: {"whole"},
     ".": {"whole", "point", "point_or_grouped"},
     ",": {"whole", "comma", "comma_or_grouped"},
 }
-
-Rows = Sequence[Sequence[str]]
-
-
-def header_position(head: Rows, header_row: int | None, description: str) -> int:
-    """A title or a note above the table fills few of a row's cells."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in head]
-    if not any(filled):
-        raise ScorecardError(f"{description} is empty. It needs a row of column names, then the rows.")
-    if header_row is None:
-        needed = max(filled) // 2 if max(filled) > 2 else 0
-        return next(position for position, count in enumerate(filled) if count > needed)
-    if header_row > len(head) or not filled[header_row - 1]:
-        raise ScorecardError(f"row {header_row} of {description} is empty. Check read.header_row (--header-row).")
-    return header_row - 1
-
-
-def named_positions(header: Sequence[str], description: str) -> dict[str, int]:
-    """A column without a name is a row index or a trailing separator, and is left out."""
-    names = [(cell.strip(), position) for position, cell in enumerate(header) if cell.strip()]
-    check_names([name for name, _ in names], description)
-    return dict(names)
-
-
-def check_names(names: Sequence[str], description: str) -> None:
-    if not 0 < len(names) <= MAX_COLUMNS:
-        raise ScorecardError(f"{description} has {len(names) or 'no'} columns. It may have 1 to {MAX_COLUMNS:,}.")
-    # DuckDB would rename the second of two names that differ only in case, and say nothing.
-    counts = Counter(name.lower() for name in names)
-    if repeated := [name for name in names if counts[name.lower()] > 1]:
-        raise ScorecardError(
-            f"{description} has more than one column named {repeated[0][:80]!r}, letter case aside. Rename one."
-        )
-
-
-def store(text: Source, names: Sequence[str], head: Rows, exact: Collection[str] = ()) -> Source:
-    """`text` has only text columns, and is costly to read. `head` has its first rows, in the order of `names`.
-
-    `exact` names the columns that were numbers before they were text, and so have a decimal point.
-    """
-    seen = {
-        name: set(map(spelling_of, islice(filter(str.strip, cells), _CELLS_TO_GUESS_FROM))) - {"marker"}
-        for name, cells in zip(names, zip(*head, strict=True) if head else [()] * len(names), strict=True)
-    }
-    proven = proven_marks(
-        set().union(*(found for name, found in seen.items() if found <= NUMBERS and name not in exact))
-    )
-    mark = text.read.decimal or (proven[0] if len(proven) == 1 else None)
-    assumed = mark or (None if text.read.delimiter == ";" else ".")
-    marks: dict[str, Mark | None] = {
-        name: assumed for name, found in seen.items() if found and found <= _QUICK[assumed]
-    }
-    marks.update(dict.fromkeys(exact, "."))
-    whole = {name for name in marks if seen[name] == {"whole"}}
-    return _Grid(replace(text, in_file=True, mark=mark), names, marks, whole).load(set(marks))
+_TOTAL = r"(?i) *((grand |sub)?tota(l|ls|le|ux)|sum|summe|gesamt|\(?[0-9,]+ (rows?|records?)[a-z ]*\)?)( .*|:.*)?"
+_LAST_ROWS, _FIRST_COLUMNS = 5, 3
+"""Where a total line has its label."""
 
 
 @dataclass(frozen=True)
-class _Grid:
-    text: Source
-    names: Sequence[str]
-    marks: dict[str, Mark | None]
-    """The decimal mark of each column that seems to hold plain numbers."""
-    whole: set[str]
-    """Those whose first cells are whole numbers."""
+class Grid:
+    """A file's cells in a scratch table. `select` gives them as a query, with their names and types."""
 
-    def load(self, tried: set[str]) -> Source:
-        """Read the cells with these columns as numbers, and again without those that turn out not to be."""
-        engine = self.text.engine
-        numbers, whole = sorted(tried), sorted(tried & self.whole)
-        kinds = {"numbers": numbers, "whole": whole}
+    text: Relation
+    """The file, with only text columns. It is costly to read."""
+    names: Sequence[str]
+    mark: Mark | None
+    """The decimal mark that was given, or that the first rows prove."""
+    numbers: dict[str, Mark | None]
+    """The columns of plain numbers, each with its decimal mark."""
+    integers: frozenset[str]
+    as_text: frozenset[str] = frozenset()
+    """Columns of numbers that are to be read as text."""
+    kept: frozenset[str] = frozenset()
+    """Columns of numbers whose text is also wanted, in a hidden column."""
+    keeps_blank_rows: bool = False
+
+    table: str = ""
+    rows: int = 0
+    has_blank_rows: bool = False
+    marked: frozenset[str] = frozenset()
+    """Columns of numbers in which the file spells a missing value as NA or the like."""
+
+    @classmethod
+    def guess(cls, text: Relation, names: Sequence[str], head: Rows, read: ReadOptions, exact: Collection[str]) -> Self:
+        """A grid to `store`, whose columns of numbers are guessed from the first rows.
+
+        `exact` names the columns that were numbers before they were text, and so have a decimal point.
+        """
+        seen = {
+            name: set(map(spelling_of, islice(filter(str.strip, cells), _CELLS_TO_GUESS_FROM))) - {"marker"}
+            for name, cells in zip(names, zip(*head, strict=True) if head else [()] * len(names), strict=True)
+        }
+        numeric = [found for name, found in seen.items() if found <= NUMBERS and name not in exact]
+        proven = proven_marks(set().union(*numeric))
+        mark = read.decimal or (proven[0] if len(proven) == 1 else None)
+        assumed = mark or (None if read.delimiter == ";" else ".")
+        numbers: dict[str, Mark | None] = {
+            name: assumed for name, found in seen.items() if found and found <= _READ_BY_A_CAST[assumed]
+        }
+        numbers.update(dict.fromkeys(exact, "."))
+        return cls(text, names, mark, numbers, frozenset(name for name in numbers if seen[name] == {"whole"}))
+
+    def with_text(self, as_text: Iterable[str] = (), kept: Iterable[str] = ()) -> Self:
+        """The grid with more of its numbers as they were written. It reads the file again only if it must."""
+        wider = replace(
+            self,
+            as_text=self.as_text | (self.numbers.keys() & as_text),
+            kept=self.kept | (self.numbers.keys() & kept),
+        )
+        return wider if self.table and wider.as_text | wider.kept <= self.as_text | self.kept else wider.store()
+
+    def store(self) -> Self:
+        """Read the file into a table, and again if a column turns out not to hold plain numbers."""
+        engine, numbers, whole = self.text.engine, list(self.numbers), sorted(self.integers)
+        texts = (set(self.names) - self.numbers.keys()) | self.as_text | self.kept
+        kinds = {"names": self.names, "numbers": self.numbers, "whole": self.integers, "texts": texts}
         markers = f"(?i) *(?:{PATTERNS['marker']})? *"
-        store = self._sql("store", relation=self.text.relation, marks=self.marks, marker_pattern=markers, **kinds)
-        table = engine.materialize(store)
-        facts = engine.fetch(self._sql("stored", table=table, **kinds))
-        has_blank_rows, least, greatest, stayed_whole = (column[0].as_py() for column in facts.columns)
+        table = engine.materialize(
+            self._sql("store", relation=self.text.relation, marks=self.numbers, marker_pattern=markers, **kinds)
+        )
+        stored = {"columns": self._stored(self.names), "numbers": self._stored(numbers), "whole": self._stored(whole)}
+        facts = engine.fetch(self._sql("stored", table=table, **stored))
+        rows, has_blank_rows, least, greatest, stayed_whole = (column[0].as_py() for column in facts.columns)
         if wrong := {name for name, value in zip(numbers, least, strict=True) if value == -math.inf}:
             engine.drop(table)
-            return self.load(tried - wrong)
-        marked = frozenset(name for name, value in zip(numbers, greatest, strict=True) if math.isnan(value or 0))
-        integers = set(compress(whole, stayed_whole))
+            rest = {name: mark for name, mark in self.numbers.items() if name not in wrong}
+            return replace(self, numbers=rest, integers=self.integers - wrong, kept=self.kept - wrong).store()
+        return replace(
+            self,
+            table=table,
+            rows=rows,
+            has_blank_rows=bool(has_blank_rows),
+            integers=frozenset(compress(whole, stayed_whole)),
+            marked=frozenset(name for name, value in zip(numbers, greatest, strict=True) if math.isnan(value or 0)),
+        )
 
-        def view(*, keep_blank_rows: bool) -> Source:
-            skip = has_blank_rows and not keep_blank_rows
-            select = self._sql("typed", table=table, integers=integers, marked=marked, skip_blank_rows=skip)
-            return replace(self.text.derive(select), marked_gaps=marked)
+    def select(self) -> str:
+        columns = dict(zip(self.names, self._stored(self.names), strict=True))
+        columns |= {name: f"c{self._places[name]}" for name in self.as_text}
+        columns |= {self.text_of(name): f"c{self._places[name]}" for name in sorted(self.kept)}
+        return self._sql(
+            "typed",
+            table=self.table,
+            columns=columns,
+            integers=set(self._stored(self.integers)),
+            marked=set(self._stored(self.marked)),
+            unless_blank=self._stored(self.names) if self.has_blank_rows and not self.keeps_blank_rows else (),
+        )
 
-        def for_scoring(read: Collection[str], as_text: Collection[str]) -> Source:
-            if tried.intersection(as_text):
-                again = self.load(tried.difference(as_text))
-                return again.for_scoring(read, as_text) if again.for_scoring else again
-            # With no other column to fill, a blank row is an applicant of whom nothing is known.
-            return view(keep_blank_rows=set(read) == set(self.names))
+    def text_of(self, name: str) -> str:
+        """The hidden column that has the text of one of `kept`."""
+        return f"{HIDDEN}text_{self._places[name]}"
 
-        return replace(view(keep_blank_rows=False), for_scoring=for_scoring)
+    def refuse_total_line(self) -> None:
+        """A total line may have a cell for each column, and would then pass for one more applicant."""
+        columns = self._stored([name for name in self.names[:_FIRST_COLUMNS] if name not in self.numbers])
+        context = {"table": self.table, "columns": columns, "skip": self.rows - _LAST_ROWS, "pattern": _TOTAL}
+        if not columns or self.rows <= _LAST_ROWS:
+            return
+        if found := self.text.engine.fetch(self._sql("total_line", **context))["cell"].to_pylist():
+            raise ScorecardError(
+                f"{self.text.description} seems to end in a total line, with {found[0][:60]!r}. Set read.footer "
+                "(--footer) to the number of lines to pass over at the end, or to 0 if they are all rows."
+            )
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.names)}
+
+    def _stored(self, names: Iterable[str]) -> list[str]:
+        return [f"{'n' if name in self.numbers else 'c'}{self._places[name]}" for name in names]
 
     def _sql(self, template: str, **context: Any) -> str:
-        return render(f"source/{template}.sql", self.text.engine.dialect, names=self.names, **context)
+        return render(f"source/{template}.sql", self.text.engine.dialect, **context)

@@ -10,11 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from scorecard_db.data.sources.delimited import COMPRESSIONS, open_delimited
-from scorecard_db.data.sources.frames import library_of, relation_of
+from scorecard_db.data.sources.delimited import COMPRESSIONS, FORMATS_READ, open_delimited
+from scorecard_db.data.sources.frames import library_of, open_frame
+from scorecard_db.data.sources.parquet import open_parquet
 from scorecard_db.data.sources.sheets import open_sheet
 from scorecard_db.data.sources.source import Source
-from scorecard_db.engines import DuckDBEngine, Engine, QueryError, open_engine
+from scorecard_db.data.sources.statistical import READERS, open_statistical
+from scorecard_db.data.sources.usage import Usage
+from scorecard_db.engines import DuckDBEngine, Engine, open_engine
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.files import as_path
 from scorecard_db.progress import announce
@@ -25,45 +28,66 @@ _FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".txt", ".tab", ".psv", *COMPRESSIONS], "CSV"),
     **dict.fromkeys([".parquet", ".pq", ".parq"], "Parquet"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
+    **dict.fromkeys(READERS, "SAS, SPSS or Stata"),
 }
-_OTHER_FORMATS = {".zip", ".bz2", ".xz", ".json", ".sas7bdat", ".dta", ".sav", ".feather", ".pkl", ".duckdb", ".db"}
+_ALSO_WORDS = {".tab", ".sav", ".por", ".ods", ".dta"}
+"""Endings that may as well be a table's name after its schema's, as in risk.tab."""
+_OTHER_FORMATS = re.compile(
+    r"[.](zip|bz2|xz|lz4|7z|rar|tar|tgz|json|jsonl|ndjson|xml|html?|arff|feather|arrow|ipc|orc|avro|pkl|pickle|joblib"
+    r"|np[yz]|h5|hdf5?|mat|rds|rda|rdata|dbf|mdb|accdb|duckdb|db|sqlite3?|numbers|pdf|docx?)([.](gz|zst))?$",
+    re.IGNORECASE,
+)
 
 
 @contextmanager
-def open_source(source: Any, *, con: object = None, read: ReadOptions | None = None) -> Iterator[Source]:
-    """Scratch objects, and a connection that this opened, last as long as the block."""
+def open_source(
+    source: Any, *, con: object = None, read: ReadOptions | None = None, usage: Usage | None = None
+) -> Iterator[Source]:
+    """Open a path, a frame, a relation or a table's name.
+
+    Scratch objects, and a connection that this opened, last as long as the block.
+    """
     if isinstance(source, Source):
-        yield source
+        yield source.used_as(usage) if usage else source
         return
-    read = read or ReadOptions()
     if con is None and library_of(source) == "pyspark":
         con = source.sparkSession
     with open_engine(con) as engine:
+        unopened = Source(engine, "", "", read=read or ReadOptions(), usage=usage or Usage())
         if not isinstance(source, str | os.PathLike):
             description = f"the {type(source).__name__.replace('DuckDBPy', 'DuckDB ')}"
-            yield Source(engine, relation_of(source, engine, description), description, read=read)
+            yield open_frame(source, replace(unopened, description=description))
         elif con is not None and (table := _table_named(source, engine)):
-            yield Source(engine, table, f"the table {source}", _files_behind(str(source), engine), read)
+            paths = _files_behind(str(source), engine)
+            yield replace(unopened, relation=table, description=f"the table {source}", paths=paths)
         else:
-            with _open_files(os.fspath(source), engine, read) as opened:
+            with _open_files(os.fspath(source), unopened) as opened:
                 yield opened
 
 
 def is_file_name(source: str | os.PathLike[str]) -> bool:
-    """As opposed to the name of a table."""
+    """Whether this names a file and not a table. An ending that is also a word does so only if the file exists."""
     name = os.fspath(source)
-    return not isinstance(source, str) or Path(name).suffix.lower() in _FORMATS or ("/" in name and '"' not in name)
+    if not isinstance(source, str) or ("/" in name and '"' not in name):
+        return True
+    ending = Path(name).suffix.lower()
+    return ending in _FORMATS and (ending not in _ALSO_WORDS or _exists(name))
 
 
 def _table_named(source: str | os.PathLike[str], engine: Engine) -> str | None:
-    if is_file_name(source):
+    if not isinstance(source, str) or (is_file_name(source) and (_exists(source) or "/" in source)):
         return None
     try:
-        return engine.table(str(source))
+        return engine.table(source)
     except ScorecardError:
-        if not engine.is_users_database or glob.glob(str(source)):  # noqa: PTH207  (a folder, or a file with no ending)
+        # It may be a folder, a file with no ending, or a file that is not there.
+        if not engine.is_users_database or is_file_name(source) or _exists(source):
             return None
         raise
+
+
+def _exists(name: str) -> bool:
+    return os.path.exists(name) or bool(glob.glob(name))  # noqa: PTH110, PTH207  (pathlib raises on a long name)
 
 
 def _files_behind(name: str, engine: Engine) -> tuple[Path, ...]:
@@ -88,7 +112,8 @@ def files_of(name: str) -> list[Path]:
 
 
 @contextmanager
-def _open_files(name: str, engine: Engine, read: ReadOptions) -> Iterator[Source]:
+def _open_files(name: str, unopened: Source) -> Iterator[Source]:
+    engine = unopened.engine
     if not isinstance(engine, DuckDBEngine):
         raise ScorecardError(f"{name!r} is a file, not a table in {engine.describe()}. Leave out con= (--db).")
     paths = _existing_files(name)
@@ -96,15 +121,15 @@ def _open_files(name: str, engine: Engine, read: ReadOptions) -> Iterator[Source
     if len(formats) > 1:
         raise ScorecardError(f"{name!r} has both {formats[0]} and {formats[1]} files. Use a glob such as *.parquet.")
     announce("reading", 0)
-    files = Source(engine, "", repr(name), tuple(paths), read)
-    if formats == ["Parquet"]:
-        engine.note_files(paths)
-        yield _open_parquet(files, name)
-    elif formats == ["workbook"]:
-        yield open_sheet(files)
-    else:
-        with TemporaryDirectory(prefix="scorecard_db_") as folder:
-            yield open_delimited(files, Path(folder))
+    files = replace(unopened, description=repr(name), paths=tuple(paths))
+    with TemporaryDirectory(prefix="scorecard_db_") as folder:
+        if formats == ["Parquet"]:
+            engine.note_files(paths)
+            yield open_parquet(files, Path(name), Path(folder))
+        elif formats == ["workbook"]:
+            yield open_sheet(files)
+        else:
+            yield (open_delimited if formats == ["CSV"] else open_statistical)(files, Path(folder))
 
 
 def _existing_files(name: str) -> list[Path]:
@@ -117,23 +142,9 @@ def _existing_files(name: str) -> list[Path]:
         remedy = suggest(name, neighbours) if neighbours else "Check the path."
         table = "" if is_file_name(name) else " A table's name needs con= (--db)."
         raise ScorecardError(f"found no data file at {name!r}. {remedy}{table}")
-    if unknown := [path for path in paths if path.suffix.lower() in _OTHER_FORMATS]:
+    if unknown := [path for path in paths if _OTHER_FORMATS.search(path.name)]:
         raise ScorecardError(
-            f"cannot read {str(unknown[0])!r}: a data file is CSV (perhaps .gz or .zst), Parquet or a workbook. "
+            f"{str(unknown[0])!r} is in a format that is not read here. {FORMATS_READ} "
             "For a database, give the table's name and --db."
         )
     return paths
-
-
-def _open_parquet(files: Source, name: str) -> Source:
-    patterns = [glob.escape(str(path.absolute())) for path in files.paths]
-    # A folder such as year=2024 is a column, unless the user's own path goes through it.
-    partitioned = any(part.count("=") and part not in Path(name).absolute().parts for part in files.paths[0].parts[:-1])
-    relation = render("source/read_parquet.sql", files.engine.dialect, patterns=patterns, partitioned=partitioned)
-    source = replace(files, relation=relation)
-    try:
-        source.has("")  # Reads the footers, so that a damaged file is refused here.
-    except QueryError as error:
-        reason = str(error).splitlines()[0]
-        raise ScorecardError(f"cannot read {files.description} as Parquet. {reason}. Export it again.") from error
-    return source

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from scorecard_db.data.sources.grids import HEAD_ROWS, header_position, named_positions, store
+from scorecard_db.data.sources.headers import HEAD_ROWS, find_header, head_length
 from scorecard_db.data.sources.source import Source
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.sql import render
@@ -25,16 +25,18 @@ def open_sheet(files: Source) -> Source:
         if len(book.sheet_names) > 1:
             description = f"the sheet {name!r} of {description} (read.sheet or --sheet picks another)"
         as_text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_arrow()
-        head = _rows(as_text.slice(0, HEAD_ROWS + (files.read.header_row or 0)))
-        position = header_position(head, files.read.header_row, description)
+        header = find_header(_rows(as_text.slice(0, head_length(files.read))), files.read, description)
+        rows = max(as_text.num_rows - header.skip - (files.read.footer or 0), 0)
         # As text, a number keeps only nine decimals.
-        typed = book.load_sheet(name, header_row=None, skip_rows=position + 1, schema_sample_rows=None).to_arrow()
+        typed = book.load_sheet(
+            name, header_row=None, skip_rows=header.skip, n_rows=rows, schema_sample_rows=None
+        ).to_arrow()
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise ScorecardError(f"cannot read {files.description} as a workbook: {reason}. Save it again.") from error
     columns, exact = {}, []
-    for column_name, place in named_positions(head[position], description).items():
-        cells = as_text.column(place).slice(position + 1)
+    for column_name, place in header.positions.items():
+        cells = as_text.column(place).slice(header.skip, rows)
         if place < typed.num_columns and pa.types.is_floating(typed.column(place).type):
             cells = _with_exact_numbers(cells, typed.column(place))
             exact.append(column_name)
@@ -42,7 +44,7 @@ def open_sheet(files: Source) -> Source:
     table = pa.table(columns)
     select = render("source/sheet.sql", files.engine.dialect, table=files.engine.upload(table), names=list(columns))
     text = replace(files.derive(select), description=description)
-    return store(text, list(columns), _rows(table.slice(0, HEAD_ROWS)), exact)
+    return text.stored(list(columns), _rows(table.slice(0, HEAD_ROWS)), exact)
 
 
 def _with_exact_numbers(cells: pa.Array, numbers: pa.Array) -> pa.Array:

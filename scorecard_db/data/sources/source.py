@@ -1,140 +1,206 @@
-"""A relation on an engine, and its columns as variables."""
+"""A relation whose columns can be read as variables: typed for a fit, or conformed to a fitted model."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from unicodedata import normalize
-
-import pyarrow as pa
+from typing import NamedTuple, Self
 
 from scorecard_db.batches import batched
 from scorecard_db.bins import Bins
 from scorecard_db.data.sources.census import Census, take_census
-from scorecard_db.data.sources.conforming import from_cells, from_typed
+from scorecard_db.data.sources.conforming import from_cells, from_typed, refuse_fractions
+from scorecard_db.data.sources.grids import Grid
+from scorecard_db.data.sources.headers import Rows
+from scorecard_db.data.sources.relation import HIDDEN, WIDE, Relation, folded
 from scorecard_db.data.sources.spellings import NUMBERS, Mark, proven_marks
-from scorecard_db.data.sources.types import Declared, TextCells, TypedColumn, typed_by_engine
-from scorecard_db.engines import Column, Engine
-from scorecard_db.errors import ScorecardError, suggest
+from scorecard_db.data.sources.text_cells import TextCells
+from scorecard_db.data.sources.types import Declared, TypedColumn, cell_sql, typed_by_engine
+from scorecard_db.data.sources.usage import EXACT_IN_A_DOUBLE, Usage
+from scorecard_db.engines import Column
+from scorecard_db.errors import ScorecardError
 from scorecard_db.spec.reading import ReadOptions
 from scorecard_db.sql import render
+from scorecard_db.sql.rules import is_numeric
+from scorecard_db.sql.values import MISSING_MARKERS, read_value
 
 COLUMNS_A_STATEMENT = 48
-_WIDE, _WIDE_PARQUET = 200, 1_000
+
+
+class MissingCodes(NamedTuple):
+    """The special missing values of one column of a SAS, SPSS or Stata file. The column itself is NULL there."""
+
+    hidden_column: str
+    codes: tuple[float, ...]
 
 
 @dataclass(frozen=True)
-class Source:
-    engine: Engine
-    relation: str
-    """SQL for `FROM {relation} AS t`."""
-    description: str
+class Source(Relation):
+    """The user's rows. `open_source` makes one."""
+
     paths: tuple[Path, ...] = ()
     """The files that it reads, which no output may replace."""
     read: ReadOptions = field(default_factory=ReadOptions)
-    in_file: bool = False
-    """Its cells come from a CSV file or a sheet, where nobody declared their types."""
+    usage: Usage = field(default_factory=Usage)
+    grid: Grid | None = None
+    """The cells of a CSV file or a sheet, for as long as the relation is exactly those."""
     mark: Mark | None = None
     """The decimal mark that the file's numbers prove."""
-    marked_gaps: frozenset[str] = frozenset()
-    """Numeric columns in which the file spells a gap as NA or the like."""
-    for_scoring: Callable[[Collection[str], Collection[str]], "Source"] | None = None
-    """The same file, given the columns that a model reads and those of them that it reads as text."""
+    marked: frozenset[str] = frozenset()
+    """Numeric columns in which the file spells a missing value as NA or the like."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """What a SAS, SPSS or Stata file says that its columns mean."""
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The categories of a frame's or a Parquet file's ordered columns."""
+    missing_codes: Mapping[str, MissingCodes] = field(default_factory=dict)
+    originals: Mapping[str, str] = field(default_factory=dict)
+    """By folded name, the hidden column that has a kept column's cells as they were before it was read."""
 
-    @cached_property
-    def columns(self) -> list[Column]:
-        return self.engine.columns(self.relation)
+    def where(self, condition_sql: str, relation: str | None = None) -> Self:
+        """The rows that meet a condition. They may come from a `relation` that has more columns than this one."""
+        return self._select({}, condition_sql, relation)
 
-    def find(self, name: str) -> Column:
-        """The column of this name, or the only one that differs from it in letter case or spaces."""
-        matches = self._matches(name)
-        if len(matches) > 1:
-            spelled = " or ".join(repr(column.name) for column in matches)
-            raise ScorecardError(f"in {self.description}, {name!r} could be {spelled}. Rename one of them.")
-        if not matches:
-            raise ScorecardError(f"{self.description} has no column {name!r}. {self._suggest(name)}")
-        return matches[0]
-
-    def has(self, name: str) -> bool:
-        return bool(self._matches(name))
-
-    def ref(self, name: str) -> str:
-        return f"t.{self.engine.dialect.identifier(self.find(name).name)}"
-
-    def where(self, condition_sql: str) -> "Source":
-        return self._select({}, condition_sql)
-
-    def derive(self, select_sql: str) -> "Source":
+    def derive(self, select_sql: str) -> Self:
         """The rows of a query, which usually reads this source."""
-        return replace(self, relation=f"(\n{select_sql}\n)", for_scoring=None)
+        return replace(self, relation=f"(\n{select_sql}\n)", grid=None, most_columns_to_scan=WIDE)
 
-    def scan_each(self, values: Sequence[str], query: Callable[[str, Sequence[str]], str]) -> pa.Table:
-        """Run a query that scans once for each value. It is written from a relation, and the values' SQL over that.
+    def stored(self, names: Sequence[str], head: Rows, exact: Collection[str] = ()) -> Self:
+        """For a relation that reads a file's cells as text: the same rows, stored with their plain numbers typed."""
+        source = self._with_text(Grid.guess(self, names, head, self.read, exact))
+        if self.read.footer != 0 and source.grid:
+            source.grid.refuse_total_line()
+        return source
 
-        A scan costs the planner all the relation's columns, so on a wide source the scans share a narrow copy.
-        """
-        dialect, is_plain_parquet = self.engine.dialect, self.relation.startswith("read_parquet")
-        if dialect.stack_form or len(self.columns) <= (_WIDE_PARQUET if is_plain_parquet else _WIDE):
-            return self.engine.fetch(query(self.relation, values))
-        narrow = query("narrow", [f"t.x{position}" for position in range(len(values))])
-        return self.engine.fetch(
-            render("source/narrow.sql", dialect, relation=self.relation, values=values, query=narrow)
-        )
+    def used_as(self, usage: Usage) -> Self:
+        """For a source that was opened before its usage was known."""
+        source = replace(self, usage=usage)
+        return source._with_text(self.grid) if self.grid else source
 
     def infer(
-        self, names: Iterable[str], declared: Mapping[str, Declared] | None = None
+        self, names: Iterable[str], declared: Mapping[str, Declared] | None = None, *, missing_codes: bool = False
     ) -> dict[str, TypedColumn | str]:
-        """Each column as a variable, or the reason why it cannot be one. Only text columns cost a query."""
+        """Each column as a variable, or the reason why it cannot be one. Only text and codes cost a query.
+
+        With `missing_codes`, the special missing values of a SAS, SPSS or Stata file are numbers and not NULL.
+        """
+        declared, dialect = declared or {}, self.engine.dialect
         columns = {name: self.find(name) for name in names}
-        cells = self._cells(columns.values())
+        cells = self._cells(column for column in columns.values() if column.name not in self.unusable)
+        codes = [name for name in columns if declared.get(name) == "categorical"]
+        spelled = self._spelled_codes([columns[name] for name in codes if not self.usage.groups_numbers(name)])
         typed: dict[str, TypedColumn | str] = {}
         for name, column in columns.items():
             if re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", column.name):
-                typed[name] = "it is the row index that pandas wrote"
-            elif column.kind == "text":
-                typed[name] = cells[column.name].infer((declared or {}).get(name))
+                found: TypedColumn | str = "it is the row index that pandas wrote"
+            elif column.name in cells:
+                named = self.usage.named_values(name)
+                found = cells[column.name].infer(declared.get(name), named, spelled=column.name in spelled)
+            elif column.name in spelled:
+                found = TypedColumn(column.name, "text", False, read_value(self.ref(name), "text", dialect))
             else:
-                found = typed_by_engine(column, self.ref(name), self.engine.dialect)
-                if isinstance(found, TypedColumn) and column.name in self.marked_gaps:
-                    found = replace(found, stored_as_text=True)
-                typed[name] = found
+                special = self._missing_codes(column) if missing_codes else ()
+                found = typed_by_engine(column, self._ref_with_codes(column, special), dialect)
+                if isinstance(found, TypedColumn):
+                    marked = column.name in self.marked
+                    found = replace(found, stored_as_text=marked, unit="" if marked else None, missing_codes=special)
+            typed[name] = found if isinstance(found, str) else self._described(found, column)
         return typed
 
-    def conform(self, variables: Mapping[str, Bins]) -> "Source":
-        """Each variable as a column of exactly its name, on which the card's SQL is right. Other columns stay."""
+    def conform(self, variables: Mapping[str, Bins], keep: Sequence[str] = ()) -> Self:
+        """Each variable as a column of exactly its name, on which the card's SQL is right. Other columns stay.
+
+        The columns in `keep` are also preserved as they are, for `keeping.kept_columns`.
+        """
         if lacking := [name for name in variables if not self.has(name)]:
             raise ScorecardError(
                 f"{self.description} lacks what the card needs: {', '.join(map(repr, lacking))}. "
                 f"Add or rename {'these columns' if lacking[1:] else 'this column'}. {self._suggest(lacking[0])}"
             )
-        stored = {name: self.find(name).name for name in variables}
-        as_text = [stored[name] for name, expected in variables.items() if expected.value_type == "text"]
-        source = self.for_scoring(stored.values(), as_text) if self.for_scoring else self
-        columns = {name: source.find(name) for name in variables}
-        doubtful = [
-            column
-            for name, column in columns.items()
-            if source.in_file or variables[name].value_type in ("number", "date")
-        ]
+        source, kept = self, {self.find(name).name for name in keep}
+        if self.grid:
+            stored = {self.find(name).name: expected for name, expected in variables.items()}
+            grid = self.grid.with_text([name for name, bins in stored.items() if bins.value_type == "text"], kept)
+            # With no other column to fill, a blank row is an applicant of whom nothing is known.
+            source = self._over(replace(grid, keeps_blank_rows=stored.keys() == set(grid.names)))
+        changed, originals = source._conformed(variables), dict(source.originals)
+        for place, name in enumerate(sorted(kept & changed.keys())):
+            if folded(name) not in originals:
+                originals[folded(name)] = hidden = f"{HIDDEN}kept_{len(source.originals) + place}"
+                changed[hidden] = (hidden, source.ref(name))
+        return replace(source._select(changed), originals=originals) if changed else source
+
+    def _described(self, typed: TypedColumn, column: Column) -> TypedColumn:
+        """With the label and the order of categories that the source declares."""
+        order, dialect = self.orders.get(column.name), self.engine.dialect
+        may_be_enum = column.native.partition("(")[0] == "ENUM" or (
+            dialect.name == "postgres" and column.native not in ("text", "varchar", "bpchar")
+        )
+        if order is None and column.kind == "text" and may_be_enum:
+            sql = render("source/enum_order.sql", dialect, relation=self.relation, column=self.ref(column.name))
+            order = tuple(self.engine.fetch(sql)["label"].to_pylist()) or None
+        is_text = typed.value_type == "text"
+        return replace(typed, description=self.labels.get(column.name), order=order if is_text else None)
+
+    def _conformed(self, variables: Mapping[str, Bins]) -> dict[str, tuple[str, str]]:
+        """For each column that must change, its new name and SQL."""
+        dialect, columns = self.engine.dialect, {name: self.find(name) for name in variables}
+        doubtful = [columns[name] for name, bins in variables.items() if self.in_file or is_numeric(bins)]
         # Without patterns to check the cells with, the card's own SQL reads them.
-        cells = source._cells(doubtful) if self.engine.dialect.matches_form else {}
+        cells = self._cells(doubtful) if dialect.matches_form else {}
         changed = {}
         for name, column in columns.items():
-            sql = source.ref(name)
-            if column.name in cells:
-                sql = from_cells(cells[column.name], variables[name])
+            expected, text = variables[name], cells.get(column.name)
+            sql = self._ref_with_codes(
+                column, [code for code in self._missing_codes(column) if code in expected.listed]
+            )
+            if text:
+                sql = from_cells(text, expected)
             elif column.kind != "text":
-                sql = from_typed(column, sql, variables[name], self.engine.dialect)
-            if (name, sql) != (column.name, source.ref(name)):
+                sql = from_typed(column, sql, expected, dialect)
+            if expected.unit == "%" and self.read.percent != "number" and not (text and text.census.units["%"]):
+                refuse_fractions(self, name, read_value(sql, "number", dialect, column.kind == "text"), expected)
+            if (name, sql) != (column.name, self.ref(name)):
                 changed[column.name] = (name, sql)
-        return source._select(changed) if changed else source
+        return changed
 
-    def _select(self, changed: Mapping[str, tuple[str, str]], condition_sql: str | None = None) -> "Source":
-        """`changed` gives some columns a new name and new SQL."""
-        columns = [changed.get(column.name) or (column.name, self.ref(column.name)) for column in self.columns]
-        context = {"relation": self.relation, "columns": columns, "condition": condition_sql}
+    def _with_text(self, grid: Grid) -> Self:
+        kept = [name for name in grid.names if self.usage.keeps(folded(name))]
+        return self._over(grid.with_text(filter(self.usage.holds_codes, grid.names), kept))
+
+    def _over(self, grid: Grid) -> Self:
+        originals = {folded(name): grid.text_of(name) for name in grid.kept}
+        source = self.derive(grid.select())
+        return replace(source, grid=grid, in_file=True, mark=grid.mark, marked=grid.marked, originals=originals)
+
+    def _select(
+        self, changed: Mapping[str, tuple[str, str]], condition_sql: str | None = None, relation: str | None = None
+    ) -> Self:
+        """`changed` gives some columns a new name and new SQL, and may add columns."""
+        columns = {column.name: (column.name, self._sql_of(column.name)) for column in self._all_columns} | {**changed}
+        context = {"relation": relation or self.relation, "columns": columns.values(), "condition": condition_sql}
         return self.derive(render("source/select.sql", self.engine.dialect, **context))
+
+    def _missing_codes(self, column: Column) -> tuple[float, ...]:
+        found = self.missing_codes.get(column.name)
+        return found.codes if found and self.has(found.hidden_column) else ()
+
+    def _ref_with_codes(self, column: Column, codes: Sequence[float]) -> str:
+        if not codes:
+            return self.ref(column.name)
+        hidden = self.ref(self.missing_codes[column.name].hidden_column)
+        return cell_sql("with_missing_codes", self.engine.dialect, self.ref(column.name), hidden, codes)
+
+    def _spelled_codes(self, columns: Sequence[Column]) -> set[str]:
+        """Those with a code that a double would change, such as 47.10, +44 or one of 17 digits."""
+        texts = [column.name for column in columns if column.kind == "text"]
+        numbers = [column.name for column in columns if column.kind in ("integer", "decimal")]
+        if not texts and not numbers:
+            return set()
+        context = {"texts": map(self.ref, texts), "numbers": map(self.ref, numbers), "relation": self.relation}
+        limits = {"markers": MISSING_MARKERS, "exact_below": float(EXACT_IN_A_DOUBLE)}
+        counts = self.engine.fetch(render("source/spelled_codes.sql", self.engine.dialect, **context, **limits))
+        return {name for name, count in zip(texts + numbers, counts.columns[1:], strict=True) if count[0].as_py()}
 
     def _cells(self, columns: Iterable[Column]) -> dict[str, TextCells]:
         text = list({column.name: column for column in columns if column.kind == "text"}.values())
@@ -149,21 +215,3 @@ class Source:
     @cached_property
     def _censuses(self) -> dict[str, Census]:
         return {}
-
-    @cached_property
-    def _by_folded_name(self) -> dict[str, list[Column]]:
-        found: dict[str, list[Column]] = {}
-        for column in self.columns:
-            found.setdefault(folded(column.name), []).append(column)
-        return found
-
-    def _matches(self, name: str) -> list[Column]:
-        near = self._by_folded_name.get(folded(str(name)), [])
-        return [column for column in near if column.name == name] or near
-
-    def _suggest(self, name: str) -> str:
-        return suggest(str(name), [column.name[:80] for column in self.columns])
-
-
-def folded(name: str) -> str:
-    return " ".join(normalize("NFC", name).casefold().split())

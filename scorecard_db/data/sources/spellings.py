@@ -6,12 +6,14 @@ from functools import cache
 from typing import Literal
 from unicodedata import normalize
 
+from scorecard_db.data.sources.amounts import AMOUNT, Affixes
 from scorecard_db.sql.values import MISSING_MARKERS
 
 Mark = Literal[".", ","]
 
 GROUP_SPACES = " \u00a0\u202f'\u2019"
-UNITS = "%$\u20ac\u00a3\u00a5"
+NULL_WORD = "null"
+"""In any letter case, it is a missing value even in a text column of a file."""
 
 _LEAD = "[-+]?[1-9][0-9]{0,2}"
 _SPACED = f"(?:[{GROUP_SPACES}][0-9]{{3}})+"
@@ -50,7 +52,7 @@ PATTERNS = {
 
 DATES = frozenset({"iso_date", "ymd", "dmy_or_mdy", "dmy", "mdy", "named_month", "short_year"})
 PLAIN_NUMBERS = frozenset({"code", "whole", "point_or_grouped", "point", "infinite"})
-"""Those that a cast reads, and so a card's view too."""
+"""The spellings that a cast reads, and so a card's view too."""
 
 
 def _and_with_unit(*spellings: str) -> set[str]:
@@ -66,12 +68,7 @@ OPEN_POINT = _and_with_unit("point_or_grouped")
 _EITHER_MARK = {"code", "infinite", *_and_with_unit("whole", "spaced"), *OPEN_POINT, *OPEN_COMMA}
 NUMBERS = frozenset(_EITHER_MARK | _PROVES["."] | _PROVES[","])
 WITH_UNIT = NUMBERS - PATTERNS.keys()
-"""Such as 13.5% and $1,200."""
-PATTERNS |= {
-    f"{name} with unit": f"-?[{UNITS}] ?(?:{pattern})|(?:{pattern}) ?[{UNITS}]"
-    for name, pattern in PATTERNS.items()
-    if f"{name} with unit" in WITH_UNIT
-}
+"""Such as 13.5%, (1,200) and 36 months: each is the spelling of the digits, in a cell that matches `AMOUNT`."""
 
 
 def numbers_under(mark: Mark) -> set[str]:
@@ -84,20 +81,38 @@ def proven_marks(spellings: Iterable[str]) -> list[Mark]:
     return [mark for mark, proofs in _PROVES.items() if proofs & found]
 
 
-def any_of(spellings: Iterable[str]) -> str:
-    return f"^(?:{'|'.join(PATTERNS[name] for name in sorted(spellings))})$"
+def pattern_of(spellings: Iterable[str]) -> str:
+    """The pattern for any of these spellings. For an amount, it is that of the digits."""
+    return "|".join(PATTERNS[name] for name in sorted({name.removesuffix(" with unit") for name in spellings}))
 
 
 def spelling_of(cell: str) -> str:
-    """For the few cells that Python sees. source/spellings.sql does the same for a whole column."""
-    if not (trimmed := cell.strip(" \u00a0")):
-        return "blank"
-    found = _a_group_a_pattern().fullmatch(trimmed.lower())
-    return list(PATTERNS)[found.lastindex - 1] if found and found.lastindex else "text"
+    return read_cell(cell)[0]
+
+
+def read_cell(cell: str) -> tuple[str, Affixes | None]:
+    """A cell's spelling, and its affixes if it is an amount. source/spellings.sql does the same for a whole column."""
+    if not (trimmed := cell.strip(" \u00a0").lower()):
+        return "blank", None
+    if spelling := _plain_spelling(trimmed):
+        return spelling, None
+    amount = re.fullmatch(AMOUNT, trimmed) if re.search("[0-9]", trimmed) else None
+    if amount and (spelling := f"{_plain_spelling(amount[2])} with unit") in WITH_UNIT:
+        return spelling, Affixes(amount[1], amount[3])
+    return "text", None
+
+
+def is_null_word(cell: str) -> bool:
+    return tidied(cell).lower() == NULL_WORD
+
+
+def _plain_spelling(cell: str) -> str | None:
+    found = _a_group_a_pattern().fullmatch(cell)
+    return list(PATTERNS)[found.lastindex - 1] if found and found.lastindex else None
 
 
 def tidied(cell: str) -> str:
-    """As the macro `tidy` in source/cells.sql."""
+    """Without outer spaces, and with accents and no-break spaces stored one way, as `tidy` in source/cells.sql."""
     return normalize("NFC", cell.replace("\u00a0", " ").strip(" \t"))
 
 

@@ -71,14 +71,20 @@ class Scorer(ABC):
         columns: Mapping[str, str] | None = None,
         replace: bool = False,
         dbt: bool = False,
+        fold_names: bool = False,
     ) -> str:
-        """The columns of `score` as one SELECT over the table `source`, as a CREATE VIEW, or as a dbt model."""
+        """The columns of `score` as one SELECT over the table `source`, as a CREATE VIEW, or as a dbt model.
+
+        `fold_names` is for a table whose columns were created without quotes: MonthlyIncome is then monthlyincome in
+        PostgreSQL, and MONTHLYINCOME in Snowflake and Oracle.
+        """
         layout = Layout.of(self.model, keep, points, reasons, columns)
+        spelling = get_dialect(dialect, fold_names=fold_names)
         if view is None:
-            return (statements.dbt_model if dbt else statements.select_sql)(layout, get_dialect(dialect), source)
+            return (statements.dbt_model if dbt else statements.select_sql)(layout, spelling, source)
         if dbt:
             raise ScorecardError("dbt names a model after its file. Leave out view= (--view).")
-        return statements.view_sql(layout, get_dialect(dialect), source, view, replace=replace)
+        return statements.view_sql(layout, spelling, source, view, replace=replace)
 
     def score(
         self,

@@ -54,6 +54,8 @@ class Binning(Record):
     """In log-odds, the least difference between neighbouring bins of the default card."""
     shape: Shape = "auto"
     closed: Literal["left", "right"] = "left"
+    ignore_case: bool = True
+    """Spellings that differ only in letter case are one category, unless `groups` tells them apart."""
     missing: Treatment = "fit"
     other: Treatment = "fit"
     special: tuple[Cell | PooledCodes, ...] | None = Field(None, max_length=MAX_SPECIAL_CODES)

@@ -51,19 +51,26 @@ def _fetch(table: CodesTable, choice: str, **context: object) -> pa.Table:
     return table.engine.fetch(render("train/working_set.sql", table.dialect, choice=choice, **context))
 
 
-def _boost(table: CodesTable, counts: Sequence[Floats], size: int, binary: bool) -> tuple[str, float]:
-    """SQL for how much a row is favoured, and the weighted sum of that."""
-    rate = round(float(counts[0][2].sum()) / table.count, 9) if binary else 0.5
+def boosts(counts: Sequence[Floats], size: int, binary: bool) -> tuple[Effects, float, float]:
+    """How much a sample of `size` favours a row: by its codes, more if it is bad, and on average."""
+    everything = float(counts[0][1].sum())
+    rate = round(float(counts[0][2].sum()) / everything, 9) if binary else 0.5
     of_good, of_bad = 0.5 / max(1 - rate, 1e-9), 0.5 / max(rate, 1e-9)
     extra, mass = {}, 1.0
     for column, (_, count, _) in enumerate(counts):
-        share = np.round(count / table.count, 12)
+        share = np.round(count / everything, 12)
         thin = (share > 0) & (share * size < ROWS_A_THIN_BIN)
         if thin.any():
             wanted = min(ROWS_A_THIN_BIN / size, 1 / len(counts) / np.count_nonzero(thin))
             extra[column] = np.append(np.where(thin, wanted / np.where(thin, share, 1), 0), 0)
             mass += wanted * np.count_nonzero(thin)
-    addends = [table.linear_sql(extra, of_good)] + [f"{table.dialect.double(of_bad - of_good)} * y"] * binary
+    return Effects(of_good, extra), of_bad - of_good, float(mass)
+
+
+def _boost(table: CodesTable, counts: Sequence[Floats], size: int, binary: bool) -> tuple[str, float]:
+    """SQL for how much a row is favoured, and the weighted sum of that."""
+    (of_good, extra), of_bad, mass = boosts(counts, size, binary)
+    addends = [table.linear_sql(extra, of_good)] + [f"{table.dialect.double(of_bad)} * y"] * binary
     for column, (_, squares, _) in table.value_sums.items():
         if squares:
             each = 1 / len(table.valued)

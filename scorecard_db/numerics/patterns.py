@@ -29,6 +29,7 @@ class Patterns:
         loss: Loss,
         complete: bool,
         loss_within: float = 0.0,
+        pack_capacity: int | None = None,
     ) -> None:
         """`target` is each pattern's mean, and `loss_within` the squared loss about those means."""
         self.values, self.share, self.target = values, share, target
@@ -36,7 +37,7 @@ class Patterns:
         self.complete = complete
         """Whether they stand for every row exactly, and are not a sample."""
         # Two packs are cross-tabulated for the Hessian, and that table should not be larger than the patterns.
-        self.packing = Packing(sizes, min(256, math.sqrt(len(share))))
+        self.packing = Packing(sizes, pack_capacity or min(256, math.sqrt(len(share))))
         self._last: tuple[list[Term], Floats, Floats] | None = None
         self._packs = [
             reduce(add, (codes[column] * self.packing.stride[column] for column in members)).astype(np.intp)

@@ -12,8 +12,9 @@ def check_options(spec: Spec) -> None:
     if model.solver in ("newton", "lbfgs"):
         shaped = [name for name, options in everywhere.items() if options.shape not in ("auto", "none")]
         remedy = 'Use solver = "sqp".'
-        if spec.constraints:
-            name = spec.constraints[0].name
+        frozen = [name for name, options in spec.variables.items() if options.frozen is not None]
+        if held := [*(each.name for each in spec.constraints), *frozen]:
+            name = held[0]
             raise ScorecardError(f'solver "{model.solver}" takes no constraints, and {name!r} has some. {remedy}')
         if shaped and model.encoding == "dummy":
             raise ScorecardError(

@@ -53,6 +53,8 @@ def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothl
 
     `strength` is that of a ridge penalty, or if `smoothly` of the default card's prior. None is yet to be learned.
     """
+    if variable.options.frozen is not None:
+        return _frozen(variable, np.array(variable.options.frozen), spec)
     rows, encoding = variable.rows, spec.model.encoding
     smoothed, reported = 0, None
     if smoothly and strength != 0:
@@ -79,6 +81,28 @@ def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothl
     pseudo_counts = None if strength != 0 else _pseudo_counts(variable, weights, encoding == "woe")
     term = Term(variable.name, variable.column, basis, penalty, constraints, pseudo_counts)
     return Encoded(variable, term, weights, rules, reported, smoothed)
+
+
+def _frozen(variable: BinnedVariable, given: Floats, spec: Spec) -> Encoded:
+    """The given weights, times one coefficient that is held at 1."""
+    if not variable.candidate.has_own_bins or len(given) != len(variable.count) or spec.model.encoding == "raw":
+        raise ScorecardError(
+            f"frozen needs the cuts or groups of {variable.name!r}, and a weight for each bin of the card's table. "
+            "Take frozen out of the spec to change the bins."
+        )
+    rules, by_bin = _rules(variable, spec), given / variable.rows.spread
+    # Whole points that are set by hand can tie with a neighbour's only after rounding.
+    slack = 0.5 / abs(spec.scale.factor) if spec.scale.round and spec.model.loss.has_classes else 1e-6
+    if broken := [rule for rule in rules if not rule.lower - slack < rule.coefficients @ by_bin < rule.upper + slack]:
+        raise ScorecardError(
+            f"the frozen points of {variable.name!r} would break the rule {broken[0].text}. "
+            "Unfreeze it, or lift its shape or constraint."
+        )
+    weights, one = np.append(by_bin, 0)[:, None], np.ones(1)
+    basis, held = weights[np.append(variable.position_of_code, -1)], LinearConstraints(one[None], one, one)
+    # The penalty is a constant. It keeps the Hessian regular where the weights are all 0, or copy another's.
+    term = Term(variable.name, variable.column, basis, np.full((1, 1), 1e-8), held)
+    return Encoded(variable, term, weights, rules, Reported([], np.zeros((0, 1)), np.zeros(1)), 0)
 
 
 def _centred(variable: BinnedVariable, by_pool: Floats) -> Floats:

@@ -34,7 +34,7 @@ def scale_to_points(encoded: Encoded, x: Floats, spec: Spec) -> Scaled:
     effects = encoded.weights @ x * variable.rows.spread
     weights, slope, moved = effects[:-1], float(effects[-1]), 0.0
     worst = np.array([asked == "worst" for asked in variable.asked])
-    if worst.any():
+    if worst.any() and variable.options.frozen is None:
         highest = weights[variable.is_fitted & ~worst].max(initial=0.0)
         # "Worst" is a rule and not an estimate, so it comes after the fit, and the variable is then centred again.
         moving = variable.is_fitted | worst

@@ -13,6 +13,10 @@ from scorecard_db.records import Record
 MISSING = -1
 OTHER = -2
 EPOCH = date(1970, 1, 1)
+_FIRST_DAY, _LAST_DAY = (date.min - EPOCH).days, (date.max - EPOCH).days
+LETTER_CODES = {f".{letter}": -999_999_999_901.0 - place for place, letter in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZ_")}
+"""The special missing values of SAS and Stata, each with the special code that stands for it."""
+_LETTERS = {code: name for name, code in LETTER_CODES.items()}
 
 ValueType = Literal["number", "text", "boolean", "date"]
 Value = float | str
@@ -47,6 +51,8 @@ class Bins(Record):
     """Training counted cells that are no numbers as missing, so scoring does too."""
     unit: str | None = None
     """What the text cells of training had beside their numbers, such as "%" or "months". None if that is unknown."""
+    training_range: tuple[float, float] | None = None
+    """Where all but the most extreme 0.1% at each end of the ordinary values lay in training."""
     untidy: Spellings = ()
     ignore_case: bool = False
     """Text matches a category in any letter case, except where the groups tell two spellings apart."""
@@ -59,6 +65,8 @@ class Bins(Record):
         listed = self.listed
         if falling := [f"{high:.15g} follows {low:.15g}" for low, high in pairwise(self.cuts) if low >= high]:
             raise ValueError(f"cuts must rise, and {falling[0]}")
+        if self.value_type == "date" and not all(_FIRST_DAY <= end <= _LAST_DAY for end in self.training_range or ()):
+            raise ValueError("the training range must be of dates")
         if self.groups is None and kind is str:
             raise ValueError(f"a {self.value_type} variable needs groups")
         if self.groups is not None and (self.cuts or not all(self.groups)):
@@ -112,7 +120,7 @@ class Bins(Record):
             return value
         if self.value_type == "date":
             return (EPOCH + timedelta(days=value)).isoformat()
-        return repr(value).removesuffix(".0")
+        return _LETTERS.get(value) or repr(value).removesuffix(".0")
 
 
 def _as_threshold(cut: float) -> str:

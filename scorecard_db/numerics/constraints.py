@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from scorecard_db.errors import ScorecardError
-from scorecard_db.limits import MAX_CONSTRAINTS
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.quadratic import LinearConstraints, nearest_feasible
 from scorecard_db.spec.constraints import Constraint, bin_and_value
@@ -47,8 +46,6 @@ def bin_rows(constraint: Constraint, ids: Sequence[int], woe: Floats, points_per
         lower, upper = sorted((relation.lower / per_weight, relation.upper / per_weight))
         text = f"{relation.text} (points)" if in_points else relation.text
         rows.append(_row(constraint.name, ids, _Relation(relation.terms, lower, upper, text)))
-        if len(rows) > MAX_CONSTRAINTS:
-            raise ScorecardError(f"{constraint.name!r} has over {MAX_CONSTRAINTS:,} constraints. Remove repeated ones.")
     if constraint.order == "woe":
         rows += [_row(constraint.name, ids, _order(*pair, "<=", " (WOE order)")) for pair in _woe_pairs(ids, woe)]
     return rows

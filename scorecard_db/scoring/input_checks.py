@@ -1,71 +1,81 @@
-"""Pointing out variables that are unseen or missing in the rows being scored, unlike in training."""
+"""Pointing out variables that are missing, unseen or out of range in the rows being scored, unlike in training."""
 
 import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from scorecard_db.batches import batched
-from scorecard_db.bins import MISSING, OTHER
+from scorecard_db.bins import MISSING, OTHER, Bins
 from scorecard_db.engines import Engine
 from scorecard_db.errors import ScorecardWarning
 from scorecard_db.model.base import Input
-from scorecard_db.sql import render
+from scorecard_db.model.matching import Matcher
+from scorecard_db.sql import Dialect, render
 from scorecard_db.sql.bin_case import holds
 from scorecard_db.sql.rules import Rule, listed_values
 
-_TERMS_A_QUERY = 500
+_VARIABLES_A_QUERY = 500
 _LEAST_ROWS = 5
-"""In fewer rows than this, gaps say nothing about a column."""
+"""In fewer rows than this, missing or extreme values say nothing about a column."""
 _MOSTLY = 0.5
 _UNLIKE_TRAINING = 0.3
 
 
 class Gaps(NamedTuple):
+    """One variable's counts over the rows being scored."""
+
     variable: Input
     rows: int
     missing: int
-    unseen: int
+    unlisted: int
+    """Neither missing nor listed on the card: unseen categories, or ordinary numbers."""
+    outside: int
+    """Ordinary numbers outside the training range."""
 
 
 def gaps_in_table(engine: Engine, relation: str, inputs: Sequence[Input], values: Sequence[str]) -> list[Gaps]:
     found = []
-    for some, their_values in zip(batched(inputs, _TERMS_A_QUERY), batched(values, _TERMS_A_QUERY), strict=True):
-        missing, unseen = [], []
-        for index, variable in enumerate(some):
-            missing.append(holds(Rule(MISSING, "missing"), variable.binning, f"s.f{index}", engine.dialect))
-            known = holds(
-                Rule(OTHER, "in", listed_values(variable.binning)), variable.binning, f"s.f{index}", engine.dialect
-            )
-            unseen.append("1 = 0" if variable.binning.groups is None else f"NOT ({missing[-1]} OR {known or '1 = 0'})")
-        context = {"relation": relation, "values": their_values}
-        sql = render("score/gaps.sql", engine.dialect, missing=missing, unseen=unseen, **context)
+    for some, their_values in zip(
+        batched(inputs, _VARIABLES_A_QUERY), batched(values, _VARIABLES_A_QUERY), strict=True
+    ):
+        tests = [_tests(variable.binning, f"s.f{index}", engine.dialect) for index, variable in enumerate(some)]
+        sql = render("score/gaps.sql", engine.dialect, relation=relation, values=their_values, tests=tests)
         rows, *counts = (int(column[0].as_py()) for column in engine.fetch(sql).columns)
-        found += [Gaps(variable, rows, counts[index], counts[len(some) + index]) for index, variable in enumerate(some)]
+        found += [Gaps(variable, rows, *own) for variable, own in zip(some, batched(counts, 3), strict=True)]
     return found
 
 
 def gaps_in_arrays(inputs: Sequence[Input], values: Sequence[pa.Array]) -> list[Gaps]:
     found = []
     for variable, column in zip(inputs, values, strict=True):
-        missing, unseen = column.is_null(nan_is_null=True).true_count, 0
-        if variable.binning.groups is not None:
-            unseen = (
-                len(column)
-                - missing
-                - pc.is_in(column, pa.array(listed_values(variable.binning), column.type)).true_count
-            )
-        found.append(Gaps(variable, len(column), missing, unseen))
+        bins, missing = variable.binning, column.is_null(nan_is_null=True).true_count
+        if bins.groups is not None:
+            positions = Matcher(bins).positions(column)
+            unlisted, outside = int((positions == bins.ids.index(OTHER)).sum()), 0
+        else:
+            numbers, (low, high) = column.to_numpy(zero_copy_only=False), bins.training_range or (-np.inf, np.inf)
+            numbers = numbers[~np.isnan(numbers) & ~np.isin(numbers, listed_values(bins))]
+            unlisted, outside = len(numbers), int(((numbers < low) | (numbers > high)).sum())
+        found.append(Gaps(variable, len(column), missing, unlisted, outside))
     return found
 
 
 def warn_of(gaps: Sequence[Gaps], description: str) -> None:
-    findings = [finding for each in gaps for finding in (_mostly_missing(each), _unseen(each)) if finding]
+    findings = [finding for each in gaps for check in (_mostly_missing, _unseen, _outside) if (finding := check(each))]
     if findings:
         message = f"in {description}, {'; '.join(findings)}. Check that the columns hold what they held in training."
         warnings.warn(message, ScorecardWarning, stacklevel=2)
+
+
+def _tests(bins: Bins, value: str, dialect: Dialect) -> dict[str, str | None]:
+    """The conditions on one variable's value that score/gaps.sql counts by."""
+    rules = {"missing": Rule(MISSING, "missing"), "listed": Rule(OTHER, "in", listed_values(bins))}
+    if bins.training_range:
+        rules |= {"below": Rule(0, "<", bins.training_range[:1]), "up_to_top": Rule(0, "<=", bins.training_range[1:])}
+    return {name: holds(rule, bins, value, dialect) for name, rule in rules.items()}
 
 
 def _mostly_missing(gaps: Gaps) -> str | None:
@@ -82,10 +92,23 @@ def _mostly_missing(gaps: Gaps) -> str | None:
 def _unseen(gaps: Gaps) -> str | None:
     # Training leaves very rare categories unlisted, and as many again are no news.
     usual = gaps.variable.unseen_share
-    if gaps.unseen <= gaps.rows * min(2 * usual, usual + _UNLIKE_TRAINING):
+    if gaps.variable.binning.groups is None or gaps.unlisted <= gaps.rows * min(2 * usual, usual + _UNLIKE_TRAINING):
         return None
-    mostly = "is mostly unseen: it " if gaps.rows >= _LEAST_ROWS and gaps.unseen > _MOSTLY * gaps.rows else ""
+    mostly = "is mostly unseen: it " if gaps.rows >= _LEAST_ROWS and gaps.unlisted > _MOSTLY * gaps.rows else ""
     return (
-        f"{gaps.variable.name!r} {mostly}has an unseen category in {gaps.unseen:,} of {gaps.rows:,} rows, "
+        f"{gaps.variable.name!r} {mostly}has an unseen category in {gaps.unlisted:,} of {gaps.rows:,} rows, "
         "which fall in the bin 'other'"
+    )
+
+
+def _outside(gaps: Gaps) -> str | None:
+    bins = gaps.variable.binning
+    if not bins.training_range or gaps.unlisted < _LEAST_ROWS or gaps.outside <= _MOSTLY * gaps.unlisted:
+        return None
+    low, high = (
+        bins.spell(round(end) if bins.value_type == "date" else float(f"{end:.6g}")) for end in bins.training_range
+    )
+    return (
+        f"{gaps.variable.name!r} lies mostly outside its training range of {low} to {high}: "
+        f"in {gaps.outside:,} of {gaps.rows:,} rows"
     )

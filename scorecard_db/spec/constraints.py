@@ -104,6 +104,12 @@ class Constraint(Record):
         return bool(orders or self.fixed or self.ratios or self.at_most or self.at_least or self.difference)
 
     @property
+    def size(self) -> int:
+        """How many relations it states, which is what the limit counts."""
+        links = sum(len(each) - 1 for each in (*self.rising, *self.falling, *self.ratios))
+        return max(1, links + len(self.fixed) + len(self.at_most) + len(self.at_least) + len(self.difference))
+
+    @property
     def bin_ids(self) -> set[int]:
         """The bins that it names."""
         valued = [*self.fixed, *self.at_most, *self.at_least, *(entry for ratio in self.ratios for entry in ratio)]

@@ -1,9 +1,10 @@
 """The tables of a spec. docs/spec.md says what each key does."""
 
+from collections.abc import Collection
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictInt, model_validator
+from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
 
 from scorecard_db.limits import MAX_BINS, MAX_CONSTRAINTS, MAX_SPECIAL_CODES, MAX_VARIABLES
 from scorecard_db.losses import LOGISTIC, Loss
@@ -92,6 +93,16 @@ class VariableOptions(Binning):
     reason: str | None = None
     """The wording of its reason code. Variables with the same wording form one reason."""
 
+    @field_validator("cuts", mode="before")
+    @classmethod
+    def _without_infinite_ends(cls, cuts: Any) -> Any:
+        """Other tools list the outer edges too, which every variable has."""
+        if isinstance(cuts, str | bytes | dict) or not isinstance(cuts, Collection):
+            return cuts
+        edges = list(cuts)
+        ends = [str(edge).lower().replace("infinity", "inf").lstrip("+") for edge in edges[:1] + edges[-1:]]
+        return edges[ends[:1] == ["-inf"] : len(edges) - (ends[1:] == ["inf"])]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.cuts is not None and (self.groups is not None or self.type == "categorical"):
@@ -150,6 +161,13 @@ class Spec(Record):
     reasons: Reasons = Field(default_factory=Reasons)
     holdout: Holdout | None = None
     read: ReadOptions = Field(default_factory=ReadOptions)
+
+    @field_validator("constraints")
+    @classmethod
+    def _within_limit(cls, constraints: tuple[Constraint, ...]) -> tuple[Constraint, ...]:
+        if (size := sum(each.size for each in constraints)) > MAX_CONSTRAINTS:
+            raise ValueError(f"{size:,} in all is past the limit of {MAX_CONSTRAINTS:,}; remove repeated ones")
+        return constraints
 
     def options_for(self, variable: str) -> VariableOptions:
         """The variable's own keys over the `[binning]` defaults."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from scorecard_db.bins import LETTER_CODES
 from scorecard_db.data.sources.headers import check_names
 from scorecard_db.data.sources.parquet import over_parquet
 from scorecard_db.data.sources.relation import HIDDEN, folded
@@ -17,7 +18,6 @@ from scorecard_db.errors import ScorecardError, import_extra
 if TYPE_CHECKING:
     import pandas as pd
 
-LETTER_CODES = {f".{letter}": -999_999_999_901.0 - place for place, letter in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZ_")}
 READERS = {".sas7bdat": "sas7bdat", ".xpt": "xport", ".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta"}
 _CELLS_A_BATCH = 5_000_000
 _BY_LETTER = {letter: code for name, code in LETTER_CODES.items() for letter in (name[1], name[1].lower())}

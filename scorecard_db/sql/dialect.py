@@ -105,6 +105,8 @@ class Dialect:
     """Makes rows (position, value) of a list of values."""
     scans_columns_together: bool = False
     """One scan of many columns beats a scan of each, so statistics stack them with `stack_form`."""
+    row_id_form: str = "ROW_NUMBER() OVER ()"
+    """A whole number from 0 up that no other row of the query has."""
     alias_keyword: str = "AS "
     from_nothing: str = ""
     lists_rows: bool = False

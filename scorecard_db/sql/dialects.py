@@ -129,6 +129,7 @@ CLICKHOUSE = Dialect(
 
 SPARK = Dialect(
     "spark",
+    row_id_form="monotonically_increasing_id()",
     quotes="``",
     text_type="STRING",
     double_form="{short}D",

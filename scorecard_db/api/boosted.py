@@ -1,6 +1,7 @@
 """The user's boosted model, and the functions that build on boosting. Each is a thin call to a lower layer."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from scorecard_db.api.scorecard import Scorecard
 from scorecard_db.api.scorer import Scorer
 from scorecard_db.documents import validated
-from scorecard_db.errors import ScorecardError, import_extra
+from scorecard_db.errors import ScorecardError, ScorecardWarning, import_extra
 from scorecard_db.limits import MAX_BINS, MAX_TEACHER_ROWS
 from scorecard_db.model import tables
 from scorecard_db.model.card import CardRecord
@@ -110,24 +111,25 @@ def from_booster(
     categories: Mapping[str, Sequence[Any]] | None = None,
     reasons: Mapping[str, str] | None = None,
     missing: float | None = None,
+    population_bad_rate: float | None = None,
 ) -> BoostedScorecard:
-    """A trained XGBoost model (a Booster, its scikit-learn wrapper, or the file that `save_model` wrote) as points.
+    """A trained XGBoost or LightGBM model (a Booster, its scikit-learn wrapper, or its saved file) as points.
 
     `bad` is the label, 1 or 0, that meant bad in training. `rounds` defaults to those that the model's own `predict`
     uses. `features` names the columns in the booster's order, `categories` lists a feature's categories in the order of
     their codes, `reasons` words its reason code, and `missing` is a number that marked gaps in training.
     """
-    from scorecard_db.trees.xgboost_import import read_booster
+    from scorecard_db.trees.importing import as_log_odds_of_bad, open_booster, read_booster
 
     chosen = unrounded_by_default(validated(Scale, {} if scale is None else scale, "scale="))
-    if chosen.population_bad_rate is not None:
-        raise ScorecardError(
-            "a booster does not keep its training bad rate, so population_bad_rate cannot correct it. "
-            "Leave it out, or train from the table with boost()."
-        )
-    options: dict[str, Any] = {"names": features, "categories": categories, "reasons": reasons, "missing": missing}
-    inputs = [Path(model)] if isinstance(model, str | os.PathLike) else []
-    return BoostedScorecard(read_booster(model, chosen, bad=bad, rounds=rounds, **options), inputs=inputs)
+    if population_bad_rate is not None:
+        chosen = validated(Scale, chosen.model_dump() | {"population_bad_rate": population_bad_rate}, "the options")
+    saved = open_booster(model, missing)
+    record = read_booster(saved, chosen, rounds=rounds, names=features, categories=categories, reasons=reasons)
+    record = as_log_odds_of_bad(record, saved, bad)
+    if saved.class_weight and chosen.population_bad_rate is None:
+        warnings.warn(record.notices[0].message, ScorecardWarning, stacklevel=2)
+    return BoostedScorecard(record, inputs=[Path(model)] if isinstance(model, str | os.PathLike) else [])
 
 
 def boost(

@@ -43,7 +43,7 @@ Seed = Annotated[int, typer.Option(help="The same seed and rows give the same re
 @with_option_groups
 def boost(
     data: Annotated[
-        str, typer.Argument(help="XGBoost's JSON file; or with --target, the rows.", metavar="MODEL_OR_DATA")
+        str, typer.Argument(help="XGBoost's or LightGBM's file; or with --target, the rows.", metavar="MODEL_OR_DATA")
     ],
     columns: ColumnOptions,
     held_out: HoldoutOptions,
@@ -58,13 +58,17 @@ def boost(
     seed: Seed = 0,
     features: Annotated[list[str] | None, option("The columns, in the model's order.", "A,B", _READING)] = None,
     categories: Annotated[Path | None, option("JSON: each feature's categories, by code.", "FILE", _READING)] = None,
-    missing: Annotated[float | None, option("The number that marked gaps in training.", "X", _READING)] = None,
+    missing: Annotated[float | None, option("The number that marked missing values.", "X", _READING)] = None,
+    population_bad_rate: Annotated[
+        float | None, option("The true bad rate, after class weights or oversampling.", "RATE", _READING)
+    ] = None,
 ) -> None:
-    """Turn an XGBoost model into points per variable, or train one from a table."""
+    """Turn an XGBoost or LightGBM model into points per variable, or train one from a table."""
     from scorecard_db.api import boosted
 
     for_a_table = vars(columns) | vars(held_out) | {"bad": None, "depth": depth, "set": set}
     for_a_model = {"features": features, "categories": categories, "missing": missing}
+    for_a_model |= {"population_bad_rate": population_bad_rate}
     if stray := [name for name, given in (for_a_model if target else for_a_table).items() if given is not None]:
         remedy = "Leave it out, or --target." if target else "To train, name the column to predict with --target."
         raise ScorecardError(
@@ -77,9 +81,8 @@ def boost(
         with options.for_fitting(data, spec, out) as (rows, settings):
             model = boosted.boost(rows, **given, spec=held_out.over(settings))
     else:
-        model = _read_model(
-            data, spec, out, columns.bad, categories, rounds=count, features=names(features), missing=missing
-        )
+        given = {"rounds": count, "features": names(features), "missing": missing}
+        model = _read_model(data, spec, out, columns.bad, categories, **given, population_bad_rate=population_bad_rate)
     if out:
         model.save(out)
     print(model)
@@ -184,8 +187,6 @@ def _read_model(
     from scorecard_db.documents import parse_json
     from scorecard_db.spec.file import read_spec, spec_files
 
-    if Path(path).suffix.lower() not in (".json", ".ubj"):
-        raise ScorecardError(f"{path!r} is no .json or .ubj model. To train on a table, name its --target.")
     if bad not in (None, ["0"], ["1"]):
         raise ScorecardError("for a trained model, --bad is 1 or 0: the label that meant bad in training.")
     settings = read_spec(spec)

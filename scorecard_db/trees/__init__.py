@@ -1,1 +1,1 @@
-"""Boosted trees: importing and training them, their TreeSHAP points and their SQL."""
+"""Boosted trees: importing them from XGBoost and LightGBM, their TreeSHAP points and their SQL."""

@@ -3,9 +3,14 @@
 import json
 import math
 
+import duckdb
 import numpy as np
 import pandas as pd
 import xgboost as xgb
+
+import scorecard_db as sdb
+from scorecard_db.engines import QueryError
+from scorecard_db.model import file
 
 B = 20 / math.log(2)
 A = 600 - B * math.log(50)
@@ -84,6 +89,28 @@ def assert_as_xgboost(scored, booster, frame, rounds=0, **options):
     if points.shape[1]:
         contributions = booster.predict(rows, pred_contribs=True, iteration_range=(0, rounds)).astype(float)
         np.testing.assert_allclose(points, -B * contributions[:, :-1], atol=1e-3, rtol=0)
+
+
+def in_sql(model, frame, **options):
+    with duckdb.connect(config={"threads": 1}) as con:
+        con.register("rows", frame)
+        return con.sql(model.to_sql(source="rows", **options)).df()
+
+
+def scores_soundly(load, whole, frame, damage):
+    """False if the damaged model is refused. Otherwise its scores must be finite, and the same in SQL."""
+    try:
+        model = load()
+        file.loads(file.dumps(model.record))
+        scored = model.score(frame, points=True, reasons=1)
+    except sdb.ScorecardError as refusal:
+        assert not isinstance(refusal, QueryError), damage
+        return False
+    assert np.isfinite(scored.drop(columns="reason_1").to_numpy(dtype=float)).all(), damage
+    found, original = ([(each.name, each.value_type) for each in m.record.features] for m in (model, whole))
+    if found == original:
+        np.testing.assert_allclose(in_sql(model, frame).score, scored.score, rtol=1e-9, atol=1e-5, err_msg=damage)
+    return True
 
 
 def stumps(splits, base_margin=0.0):

@@ -1,22 +1,21 @@
 """Boosters that we cannot express, and files that are damaged or too large: each is a refusal with its remedy."""
 
-import copy
 import json
-from functools import cache
+from functools import cache, partial, reduce
+from operator import getitem
 from random import Random
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import scorecard_db as sdb
 from scorecard_db import limits
 from scorecard_db.model import file
-from tests.trees.boosters import applicants, as_json, matrix, stumps, trained
+from scorecard_db.trees.ubjson import parse_ubjson
+from tests.damage import damaged
+from tests.trees.boosters import applicants, as_json, matrix, scores_soundly, stumps, trained
 
 
 @cache
@@ -64,7 +63,7 @@ def test_several_targets():
         ({"categories": {"home": ["own"]}}, "more categories than the 1 listed"),
         ({"missing": "NA"}, "finite number"),
         ({"scale": {"pdo": 0}}, "pdo"),
-        ({"scale": {"population_bad_rate": 0.02}}, "does not keep its training bad rate"),
+        ({"population_bad_rate": 4}, "population_bad_rate is 4"),
     ],
 )
 def test_a_wrong_option(options, message):
@@ -81,7 +80,7 @@ def test_what_is_no_booster(tmp_path):
     for name, message in (cases | {"noise.ubj": "trained model"}).items():
         with pytest.raises(sdb.ScorecardError, match=message):
             sdb.from_booster(tmp_path / name)
-    for model, message in [(3, "not an XGBoost model"), (xgb.XGBClassifier(), "trained model")]:
+    for model, message in [(3, "not an XGBoost or LightGBM model"), (xgb.XGBClassifier(), "trained model")]:
         with pytest.raises(sdb.ScorecardError, match=message):
             sdb.from_booster(model)
 
@@ -128,7 +127,7 @@ def test_each_limit(tmp_path, monkeypatch):
         huge.truncate(limits.MAX_CARD_BYTES + 1)
     with pytest.raises(sdb.ScorecardError, match="larger than the limit"):
         sdb.from_booster(tmp_path / "huge.json")
-    monkeypatch.setattr("scorecard_db.trees.xgboost_import.MAX_TREE_NODES", 20)
+    monkeypatch.setattr("scorecard_db.trees.importing.MAX_TREE_NODES", 20)
     with pytest.raises(sdb.ScorecardError, match="21 nodes, and the limit is 20"):
         sdb.from_booster(chain(10))
 
@@ -146,54 +145,50 @@ def test_a_cycle_of_nodes():
         sdb.from_booster(document)
 
 
-ODD_VALUES = [None, True, -1, 0, 1, 2, 5, 2**31, 10**400, 0.5, 1e-300, 1e39, -1e39, float("nan"), float("inf")]
-ODD_VALUES += ["", "0", "c", "i", "text", "date", "boolean", "'); DROP TABLE rows; --\n", "\ud800", [], {}, [0, 1]]
+@pytest.mark.parametrize("place", [(), ("learner",), ("learner", "gradient_booster", "model", "trees", 1)])
+def test_an_unknown_key_is_refused_unless_the_booster_itself_can_be_asked(place, monkeypatch):
+    document = as_json(booster())
+    reduce(getitem, place, document)["leaf_scale"] = 2
+    with pytest.raises(sdb.ScorecardError, match=r"has the key '[a-z_.]*leaf_scale'.*pass that Booster"):
+        sdb.from_booster(document)
+    monkeypatch.setattr(xgb.Booster, "save_raw", lambda *_: json.dumps(document))
+    assert len(sdb.from_booster(booster()).record.trees) == 2
 
 
-def damage(document, random):
-    """Replace, remove or repeat one value, at the end of a random walk from the top."""
-    while True:
-        key = random.choice(list(document) if isinstance(document, dict) else range(len(document)))
-        if not isinstance(document[key], dict | list) or not document[key] or random.random() < 0.07:
-            break
-        # Most of what can go wrong is in the trees.
-        heavy = [name for name in ("learner", "gradient_booster", "model", "trees") if name in document]
-        document = document[heavy[0] if heavy and random.random() < 0.7 and document[heavy[0]] else key]
-        if not isinstance(document, dict | list):
-            return
-    action = random.random()
-    if action < 0.15:
-        del document[key]
-    elif action < 0.25 and isinstance(document, list):
-        document.append(document[key])
-    else:
-        document[key] = copy.deepcopy(random.choice(ODD_VALUES))
+@pytest.mark.parametrize("array", ["split_conditions", "default_left"])
+def test_a_booster_that_predicts_otherwise_than_its_file_says_is_refused(array, monkeypatch):
+    document = as_json(booster())
+    for tree in trees_of(document):
+        leaves = [left == -1 for left in tree["left_children"]]
+        moved = np.where(leaves, tree[array], np.nextafter(np.float32(tree[array]), np.float32(np.inf)))
+        tree[array] = [1 - each for each in tree[array]] if array == "default_left" else moved.tolist()
+    monkeypatch.setattr(xgb.Booster, "save_raw", lambda *_: json.dumps(document))
+    with pytest.raises(sdb.ScorecardError, match="differs from its own predictions"):
+        sdb.from_booster(booster())
 
 
-def scores_soundly_or_is_refused(load):
-    frame = applicants(20)[0]
-    try:
-        model = load()
-        file.loads(file.dumps(model.record))
-        scored = model.score(frame, points=True, reasons=1)
-        sql = model.to_sql(source="rows")
-    except sdb.ScorecardError:
-        return
-    assert np.isfinite(scored.drop(columns="reason_1").to_numpy(dtype=float)).all()
-    original = sdb.from_booster(booster()).record.features
-    if [(each.name, each.value_type) for each in model.record.features] == [(e.name, e.value_type) for e in original]:
-        with duckdb.connect(config={"threads": 1}) as con:
-            con.register("rows", frame)
-            np.testing.assert_allclose(con.sql(sql).df().score, scored.score, rtol=1e-9, atol=1e-5)
+def test_a_binary_file_is_read_as_its_json_is_and_refused_wherever_it_is_cut(tmp_path):
+    content = bytes(booster().save_raw("ubj"))
+    (tmp_path / "model").write_bytes(content)
+    frame = applicants(50)[0]
+    from_binary, from_text = (sdb.from_booster(each).score(frame) for each in (tmp_path / "model", as_json(booster())))
+    pd.testing.assert_frame_equal(from_binary, from_text, atol=1e-5, rtol=0)
+    for end in range(0, len(content), 97):
+        with pytest.raises(ValueError, match="ends too soon"):
+            parse_ubjson(content[:end])
 
 
-@settings(max_examples=50)
-@given(st.integers(0, 2**32))
+@pytest.mark.parametrize("whose", ["XGBoost's", "ours"])
 @pytest.mark.filterwarnings("ignore::scorecard_db.ScorecardWarning")
-def test_any_damage_to_a_booster_file_or_to_ours(seed):
-    random = Random(seed)
-    theirs, ours = as_json(booster()), json.loads(file.dumps(sdb.from_booster(booster()).record))
-    for document in (theirs, ours):
-        damage(document, random)
-    scores_soundly_or_is_refused(lambda: sdb.from_booster(theirs))
-    scores_soundly_or_is_refused(lambda: sdb.BoostedScorecard(file.loads(json.dumps(ours))))
+def test_any_damage_to_a_booster_file_or_to_ours(whose):
+    def load(document):
+        return sdb.BoostedScorecard(file.loads(json.dumps(document))) if whose == "ours" else sdb.from_booster(document)
+
+    whole, frame = sdb.from_booster(booster()), applicants(20)[0]
+    document = json.loads(file.dumps(whole.record)) if whose == "ours" else as_json(booster())
+    assert load(document).score(frame).equals(whole.score(frame))
+    random, outcomes = Random(0), []
+    for _ in range(50):
+        changed, damage = damaged(document, random)
+        outcomes.append(scores_soundly(partial(load, changed), whole, frame, damage))
+    assert 5 <= sum(outcomes) <= 45, "some damage is harmless, and some must be refused"

@@ -4,11 +4,13 @@ import json
 import re
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 import sqlglot
 import xgboost as xgb
 
@@ -21,16 +23,11 @@ from tests.trees.boosters import (
     around_thresholds,
     as_json,
     assert_as_xgboost,
+    in_sql,
     matrix,
     stumps,
     trained,
 )
-
-
-def in_sql(model, frame, **options):
-    with duckdb.connect() as con:
-        con.register("rows", frame)
-        return con.sql(model.to_sql(source="rows", **options)).df()
 
 
 def check(model, booster, frame, **options):
@@ -57,7 +54,7 @@ def test_the_worked_figures():
         {"objective": "binary:logitraw", "base_score": 0.3},
         {"objective": "reg:logistic", "tree_method": "approx"},
         {"booster": "dart", "rate_drop": 0.5, "one_drop": 1},
-        {"num_parallel_tree": 3, "subsample": 0.6, "scale_pos_weight": 3},
+        {"num_parallel_tree": 3, "subsample": 0.6},
         {"grow_policy": "lossguide", "max_depth": 0, "max_leaves": 14, "max_cat_to_onehot": 1},
         {"gamma": 1e9},
     ],
@@ -127,6 +124,46 @@ def test_a_marker_of_missing_values(marker):
     frame.loc[:50, "income"] = np.nan
     check(sdb.from_booster(wrapper), booster, frame, missing=marker)
     check(sdb.from_booster(booster, missing=marker), booster, frame, missing=marker)
+
+
+def test_an_old_wrappers_file_keeps_its_marker_and_a_sparse_matrix_has_the_marker_0():
+    frame, labels = applicants()
+    frame = frame[["age"]].assign(income=frame.income.fillna(0), guarantor=frame.guarantor * 1.0)
+    sparse = scipy.sparse.csr_matrix(frame.to_numpy())
+    booster = xgb.XGBClassifier(n_estimators=6, max_depth=3, n_jobs=1).fit(sparse, labels).get_booster()
+    old = as_json(booster)
+    old["learner"]["attributes"]["scikit_learn"] = json.dumps({"missing": 0.0, "gamma": np.nan, "classes_": [0, 1]})
+    for model, options in [(booster, {"missing": 0}), (old, {})]:
+        scored = sdb.from_booster(model, features=frame.columns, **options).score(frame)
+        np.testing.assert_allclose(scored.probability, booster.inplace_predict(sparse), atol=1e-6)
+
+
+@pytest.mark.parametrize("place", ["beside the trees' booster", "in the model"])
+def test_dropout_weights_wherever_a_version_keeps_them(place):
+    plain = stumps([(0, 1, -1, 1), (0, 2, -4, 4)])
+    booster = plain["learner"]["gradient_booster"]
+    if place == "in the model":
+        booster["model"]["weight_drop"] = [0.5, 0.25]
+    else:
+        plain["learner"]["gradient_booster"] = {"name": "dart", "gbtree": booster, "weight_drop": [0.5, 0.25]}
+    scored = sdb.from_booster(plain).score(pd.DataFrame({"f0": [0, 1, 2]}))
+    np.testing.assert_allclose(scored.score, A - B * np.array([-1.5, -0.5, 1.5]))
+
+
+@pytest.mark.parametrize(
+    "parameters", [{"scale_pos_weight": 4}, {"scale_pos_weight": 0.7, "base_score": 0.5, "lambda": 20}, {}]
+)
+@pytest.mark.parametrize("bad", [1, 0])
+def test_a_population_bad_rate_corrects_class_weights_and_oversampling(parameters, bad):
+    frame, labels = applicants(2000)
+    booster, weight = trained(frame, labels, **parameters), parameters.get("scale_pos_weight", 1)
+    with pytest.warns(sdb.ScorecardWarning, match="scale_pos_weight") if parameters else nullcontext():
+        plain = sdb.from_booster(booster, bad=bad)
+    assert ("scale_pos_weight" in repr(plain)) == bool(parameters)
+    trained_odds = (weight * labels.mean() / (1 - labels.mean())) ** (1 if bad else -1)
+    for options in ({"population_bad_rate": 0.04}, {"scale": {"population_bad_rate": 0.04}}):
+        moved = sdb.from_booster(booster, bad=bad, **options).base_points - plain.base_points
+        assert moved == pytest.approx(B * np.log(trained_odds * 24), abs=0.2)
 
 
 def test_a_booster_trained_on_an_array_of_codes():

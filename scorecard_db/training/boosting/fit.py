@@ -22,8 +22,8 @@ from scorecard_db.training.boosting.training_data import Task
 from scorecard_db.training.boosting.typed_rows import WEIGHT, FetchedRows
 from scorecard_db.training.boosting.xgboost_training import Inputs, Sampling, Training
 from scorecard_db.training.distribution import NEAR_CUTOFF_SHARE
+from scorecard_db.trees.importing import open_booster, read_booster
 from scorecard_db.trees.tree_model import TreeModel
-from scorecard_db.trees.xgboost_import import read_booster
 
 MOST_ROUNDS = 500
 _DEFAULTS = {"eta": 0.08, "subsample": 0.8, "colsample_bynode": 0.5, "lambda": 10, "max_bin": 64}
@@ -115,7 +115,7 @@ def _with_types(booster: Any, inputs: Inputs, task: Task) -> TreesRecord:
     """XGBoost saw only numbers and codes."""
     names = [each.name for each in inputs.variables]
     model = read_booster(
-        booster,
+        open_booster(booster),
         unrounded_by_default(task.spec.scale),
         names=names,
         categories={name: values.to_pylist() for name, values in inputs.categories.items()},

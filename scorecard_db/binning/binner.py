@@ -1,6 +1,8 @@
 """Each candidate's bins, from its own counts."""
 
 import math
+from collections.abc import Sequence
+from itertools import pairwise
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -8,11 +10,12 @@ import numpy as np
 
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.value_counts import Categories
-from scorecard_db.bins import Bins
+from scorecard_db.bins import Bins, Value
+from scorecard_db.errors import ScorecardError
 from scorecard_db.data.sample import Sample
 from scorecard_db.limits import MAX_BINS
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.cuts import Cells, fine_cuts, quantile_cuts, width_cuts
+from scorecard_db.numerics.cuts import Cells, Closed, fine_cuts, quantile_cuts, width_cuts
 from scorecard_db.numerics.merging import Merged, merge_bins
 from scorecard_db.spec.options import Shape
 
@@ -46,20 +49,48 @@ class Binner:
         options = candidate.options
         if self.style == "raw":
             return Draft(candidate, candidate.bins(finite_only=True), standardise=_centre_and_spread(cells.finite))
-        if len(cells.count) < 2 or options.max_bins == 1:
-            return Draft(candidate, candidate.bins())
-        if options.method != "optimal" or self.style == "unsupervised":
+        if len(cells.count) > 1 and options.max_bins > 1 and (options.method != "optimal" or self.style == "unsupervised"):
             cut = width_cuts if options.method == "width" else quantile_cuts
             return Draft(candidate, candidate.bins(cut(cells, options.max_bins, options.closed)))
-        cuts = fine_cuts(cells, self._fine_bins(candidate), options.closed, options.min_share * self.rows.count)
+        cuts, shape = self._optimal_cuts(candidate, cells, options.closed)
+        return Draft(candidate, candidate.bins(cuts), shape)
+
+    def ordered_groups(self, candidate: Candidate, order: Sequence[Value], found: Categories) -> Draft:
+        """Runs of neighbouring categories. A rare or unseen one joins a neighbour, and an unlisted one is other."""
+        place = {value: at for at, value in enumerate(order)}
+        seen = sorted((place[value], at) for at, value in enumerate(found.values) if value in place)
+        if not seen:
+            raise ScorecardError(
+                f"{candidate.name!r} has none of the categories in its order. It has "
+                f"{', '.join(map(repr, found.values[:5])) or 'only missing values'}. Correct the order."
+            )
+        places, at = np.array(seen).T
+        cells = Cells(places.astype(float), places.astype(float), found.count[at], found.count[at], found.total[at])
+        shape: Shape = "none"
+        if self.style == "unsupervised":
+            cuts = quantile_cuts(cells, candidate.options.max_bins, "left")
+        elif self.style == "raw":
+            cuts = cells.lowest[cells.count * self.rows.rows_per_weight >= candidate.options.min_rows][1:]
+        else:
+            cuts, shape = self._optimal_cuts(candidate, cells, "left")
+        edges = [0, *np.ceil(cuts).astype(int).tolist(), len(order)]
+        return Draft(candidate, candidate.bins(groups=[order[start:end] for start, end in pairwise(edges)]), shape)
+
+    def _optimal_cuts(self, candidate: Candidate, cells: Cells, closed: Closed) -> tuple[Floats, Shape]:
+        options = candidate.options
+        if len(cells.count) < 2 or options.max_bins == 1:
+            return np.zeros(0), "none"
+        cuts = fine_cuts(cells, self._fine_bins(candidate), closed, options.min_share * self.rows.count)
         if self.style == "fine":
-            return Draft(candidate, candidate.bins(cuts))
-        starts, shape = self.merge(candidate, *cells.sums(cuts, options.closed), options.shape)
-        return Draft(candidate, candidate.bins(cuts[starts[1:] - 1]), shape)
+            return cuts, "none"
+        starts, shape = self.merge(candidate, *cells.sums(cuts, closed), options.shape)
+        return cuts[starts[1:] - 1], shape
 
     def groups(self, candidate: Candidate, found: Categories) -> Draft:
         """Rare categories are in no group, and so share the other bin."""
-        options, special = candidate.options, candidate.special
+        if candidate.order is not None:
+            return self.ordered_groups(candidate, candidate.order, found)
+        options, special = candidate.options, candidate.codes
         frequent = min(options.min_rows / self.rows.rows_per_weight, options.min_share * self.rows.count) * (1 - 1e-9)
         kept = [at for at, value in enumerate(found.values) if value not in special and found.count[at] >= frequent]
         most = MAX_BINS if self.style in ("raw", "unsupervised") else max(FINE_BINS, options.max_bins)

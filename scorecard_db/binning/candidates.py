@@ -1,10 +1,14 @@
 """Which columns may become variables, each with the options that the spec gives it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import chain
+from typing import Any, Self
 
+import numpy as np
 from pydantic import ValidationError
 
 from scorecard_db.bins import EPOCH, Bins, Value, ValueType
@@ -13,21 +17,32 @@ from scorecard_db.data.sources import Source, TypedColumn
 from scorecard_db.data.sources.spellings import tidied
 from scorecard_db.data.sources.types import Declared
 from scorecard_db.errors import ScorecardError
-from scorecard_db.limits import MAX_VARIABLES
+from scorecard_db.limits import MAX_BINS, MAX_VARIABLES
+from scorecard_db.numerics.cuts import Cells
+from scorecard_db.binning.left_off import A_DATE, TO_USE_IT, protected_attribute
 from scorecard_db.model.card import Target
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Constraint, Spec, VariableOptions
 
 
-@dataclass(frozen=True)
+NEGLIGIBLE_CUT = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
+    """A column that may become a variable, with the options that the spec gives it."""
+
     column: TypedColumn
     options: VariableOptions
     constraints: tuple[Constraint, ...]
     named: bool
-    """The user asked for it, so it is not taken for an identifier."""
+    """The spec mentions it, so it is not taken for an identifier."""
     shapes_itself: bool
     """Its shape is in its own table of the spec, and not inherited."""
+    is_asked_for: bool = False
+    """It is included, forced, constrained or binned by hand, so it is not left off as a date or a copy."""
+    cells: Cells | None = None
+    """A number's values without its special codes, once they have been counted."""
 
     @property
     def name(self) -> str:
@@ -37,9 +52,30 @@ class Candidate:
     def is_categorical(self) -> bool:
         return _declared(self.options) == "categorical" or self.column.value_type in ("text", "boolean")
 
+    @cached_property
+    def order(self) -> tuple[Value, ...] | None:
+        """Its categories from first to last, if the spec or the column's type orders them."""
+        if self.options.order is not None:
+            return tuple(each for each in dict.fromkeys(map(self.value, self.options.order)) if each not in self.codes)
+        declared = getattr(self.column, "order", None)
+        if declared is None or self.has_own_bins or not self.is_categorical or len(declared) > MAX_BINS:
+            return None
+        return tuple(each for each in dict.fromkeys(map(self.value, declared)) if each not in (*self.codes, ""))
+
     @property
-    def special(self) -> tuple[Value, ...]:
-        return tuple(map(self.value, self.options.special or ()))
+    def has_order(self) -> bool:
+        """Whether its bins have neighbours, as ranges and ordered categories do."""
+        return not self.is_categorical or self.order is not None
+
+    @cached_property
+    def special(self) -> tuple[Value | tuple[Value, ...], ...]:
+        """An entry a special bin: its code, or its pooled codes."""
+        declared = self.options.special or ()
+        return tuple(tuple(map(self.value, each)) if isinstance(each, tuple) else self.value(each) for each in declared)
+
+    @property
+    def codes(self) -> tuple[Value, ...]:
+        return tuple(code for each in self.special for code in (each if isinstance(each, tuple) else (each,)))
 
     @property
     def has_own_bins(self) -> bool:
@@ -49,6 +85,23 @@ class Candidate:
     def is_mergeable(self) -> bool:
         """Whether its bins are the trainer's to choose."""
         return not self.has_own_bins and (self.is_categorical or self.options.method == "optimal")
+
+    def profiled(self, cells: Cells, detected: Sequence[float] = ()) -> Self:
+        """With its counted values, of which the `detected` ones become special codes after those that it has."""
+        options, points = self.options, self.options.special_points
+        if detected:
+            special = (*(options.special or ()), *(int(code) if code.is_integer() else code for code in detected))
+            points = (*points, *["fit"] * len(detected)) if isinstance(points, tuple) else points
+            options = options.model_copy(update={"special": special, "special_points": points})
+        return replace(self, options=options, cells=cells.take(~np.isin(cells.lowest, detected)))
+
+    def quantiles(self, *shares: float) -> list[float]:
+        """Of its finite values, to the three digits of the grid. It must have been profiled, and have some."""
+        assert self.cells
+        cells = self.cells.finite
+        found = np.searchsorted(np.cumsum(cells.count) / cells.count.sum(), np.array(shares) - 1e-9)
+        found = found.clip(max=len(cells.count) - 1)
+        return [float((cells.lowest if share < 0.5 else cells.highest)[at]) for share, at in zip(shares, found, strict=True)]
 
     def value(self, cell: object) -> Value:
         """A value from the spec, as this variable's type."""
@@ -63,15 +116,18 @@ class Candidate:
     def bins(
         self, cuts: Iterable[float] = (), groups: Iterable[Iterable[Value]] | None = None, finite_only: bool = False
     ) -> Bins:
-        grouped = None if groups is None else tuple(map(tuple, groups))
-        listed = {"", *self.special, *chain(*grouped or ())}
+        cuts, grouped = tuple(map(float, cuts)), None if groups is None else tuple(map(tuple, groups))
+        listed = {"", *self.codes, *chain(*grouped or ())}
         try:
             return Bins(
                 value_type=self.column.value_type,
-                cuts=tuple(map(float, cuts)),
+                cuts=cuts,
                 closed=self.options.closed,
                 groups=grouped,
+                ordered=grouped is not None and self.order is not None,
                 special=self.special,
+                special_labels=self._special_labels(),
+                **self._wording(cuts),
                 finite_only=finite_only,
                 stored_as_text=self.column.stored_as_text,
                 strays_missing=self.column.strays_missing,
@@ -82,6 +138,31 @@ class Candidate:
         except ValidationError as error:
             problem = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise ScorecardError(f"the bins of {self.name!r} are not valid: {problem}. Correct the spec.") from None
+
+    def _special_labels(self) -> tuple[str, ...]:
+        labels = {}
+        for code, label in self.options.special_labels.items():
+            # Labels in [binning] are for every variable, and need not suit this one's type.
+            with suppress(ScorecardError):
+                labels[self.value(code)] = label
+        pools = (each if isinstance(each, tuple) else (each,) for each in self.special)
+        found = tuple(", ".join(dict.fromkeys(labels[code] for code in pool if code in labels)) for pool in pools)
+        return found if any(found) else ()
+
+    def _wording(self, cuts: tuple[float, ...]) -> dict[str, Any]:
+        """What lets the labels of counts, flags and a spike at zero read naturally."""
+        if not self.cells or not len(self.cells.count) or self.column.value_type != "number":
+            return {}
+        cells, lowest, highest = self.cells, float(self.cells.lowest[0]), float(self.cells.highest[-1])
+        least = lowest if lowest in (0, 1) else None
+        if cells.whole and (lowest <= 1 or highest - lowest <= 12):
+            return {"whole": True, "ends": (least, highest if highest == lowest + 1 else None)}
+        at_zero = np.flatnonzero((cells.lowest == 0) & (cells.highest == 0))
+        if len(at_zero) and (next_value := cells.lowest[at_zero[0] + 1 :][:1]).size:
+            tiny = next((cut for cut in cuts if 0 < cut <= next_value[0]), None)
+            if tiny is not None and tiny < NEGLIGIBLE_CUT * min(highest, 1):
+                return {"zero_cut": tiny, "ends": (least, None)}
+        return {}
 
     def own_bins(self) -> Bins:
         if self.options.groups is not None:
@@ -133,18 +214,51 @@ def find_candidates(source: Source, target: Target, roles: Roles, spec: Spec) ->
 
     declared = {name: kind for name, options in spec.variables.items() if (kind := _declared(options))}
     declared = {name: kind for name, kind in declared.items() if not _has_date_cuts(spec.variables[name])}
-    candidates, dropped = [], {}
-    for name, column in source.infer(names, declared).items():
+    dropped = {} if included is not None else _left_off_by_name(source, names, spec)
+    candidates = []
+    for name, column in source.infer([name for name in names if name not in dropped], declared).items():
         if isinstance(column, str):
             dropped[name] = column
         elif column.value_type == "date" and included is None:
-            dropped[name] = "it is a date, and every future row would fall in one bin; name it in include to use it"
+            dropped[name] = A_DATE
         else:
-            constraints = tuple(each for each in spec.constraints if each.name == name)
-            named = included is not None or name in spec.variables or name in required
-            shapes_itself = name in spec.variables and "shape" in spec.variables[name].model_fields_set
-            candidates.append(Candidate(column, spec.options_for(name), constraints, named, shapes_itself))
+            candidates.append(_candidate(column, spec, is_asked_for=included is not None or name in required))
     return candidates, dropped
+
+
+def _left_off_by_name(source: Source, names: Sequence[str], spec: Spec) -> dict[str, str]:
+    """A pinned spec keeps `protected` for the report, and may be fitted on rows without those columns."""
+    find = source.find if spec.format is None else lambda name: source.find(name) if source.has(name) else None
+    protected = {column.name for column in map(find, spec.protected) if column}
+    period = spec.selection.stable_by and source.find(spec.selection.stable_by).name
+    reasons = {}
+    for name in names:
+        if name in protected:
+            reasons[name] = f"it is listed as protected; {TO_USE_IT}"
+        elif attribute := protected_attribute(name):
+            reasons[name] = f"its name says that it holds {attribute}, which lenders may seldom score; {TO_USE_IT}"
+        elif name == period:
+            reasons[name] = "it gives the periods of stable_by"
+    return reasons
+
+
+def _candidate(column: TypedColumn, spec: Spec, is_asked_for: bool) -> Candidate:
+    name, options = column.name, spec.options_for(column.name)
+    own_keys = spec.variables[name].model_fields_set if name in spec.variables else set()
+    is_number = column.value_type == "number" and _declared(options) != "categorical"
+    if not is_number and "special" not in own_keys:
+        options = options.model_copy(update={"special": None, "special_points": "fit"})
+    if column.value_type == "boolean" and options.groups is None and options.order is None and "shape" in own_keys:
+        options = options.model_copy(update={"order": (False, True)})
+    constraints = tuple(each for each in spec.constraints if each.name == name)
+    candidate = Candidate(column, options, constraints, is_asked_for or name in spec.variables, "shape" in own_keys)
+    is_directed = options.shape not in ("auto", "none", "monotone")
+    if is_directed and candidate.shapes_itself and not candidate.has_order and options.groups is None:
+        raise ScorecardError(
+            f'{name!r} has shape = "{options.shape}", but its categories have no order. '
+            "List them from first to last in order, or give it groups."
+        )
+    return replace(candidate, is_asked_for=is_asked_for or candidate.has_own_bins)
 
 
 def no_variables(dropped: Mapping[str, str]) -> ScorecardError:
@@ -155,7 +269,7 @@ def no_variables(dropped: Mapping[str, str]) -> ScorecardError:
 def _declared(options: VariableOptions) -> Declared | None:
     if options.cuts is not None:
         return "numeric"
-    return "categorical" if options.groups is not None else options.type
+    return "categorical" if options.groups is not None or options.order is not None else options.type
 
 
 def _has_date_cuts(options: VariableOptions) -> bool:

@@ -1,29 +1,67 @@
-"""Values that look like codes and not like measurements."""
+"""Values that are codes and not measurements, such as -9 for no bureau record or 99999999 for an unknown income."""
 
 import json
+import math
 import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.data.sample import Sample
-from scorecard_db.numerics.arrays import Indices
+from scorecard_db.losses import LINEAR
+from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.cuts import Cells
+from scorecard_db.numerics.merging import merge_bins
+from scorecard_db.text import words_of
 
 MOST_CODES_AT_AN_END = 5
+FREQUENT_SHARE = 0.005
 SPIKE_SHARE = 0.01
 SPIKE_HEIGHT = 8
 """Times the usual count of the values around it."""
 SPIKE_DEVIATIONS = 5
+MOST_CATEGORY_CODES = 100
 _NINES = re.compile(r"-?9+\d(\.9+)?|-9|-?(8{4,}|7{4,})|-?(2147483647|2147483648|32767|65535)")
+_BUREAU_CODES = (-7, -8, -9)
+_CATEGORY_WORDS = re.compile(
+    r"code|cd|type|category|zip|zipcode|postcode|postal|sic|naics|nace|mcc|region|state|branch|product|purpose|channel"
+    r"|occupation|industry|sector|segment|status"
+)
+_QUANTITY_WORDS = re.compile(r"n|num|count|cnt|months|days|years|amount|amt|rating|score|flag|price")
 
 
-def suspected_codes(candidate: Candidate, cells: Cells, rows: Sample) -> str | None:
-    """A notice with the line of spec that declares them."""
+def evident_codes(candidate: Candidate, cells: Cells, rows: Sample) -> list[float]:
+    """The values that are surely codes, from the highest down if they are negative, as bureaus list them."""
+    cells = cells.finite
+    if candidate.column.value_type == "date" or len(cells.count) < 3:
+        return []
+    found = {*_outlying(cells), *_negative_codes(cells, rows)}
+    rest = np.array([at for at in range(len(cells.count)) if at not in found], dtype=np.intp)
+    if _is_zero_apart(cells.take(rest)):
+        found.add(int(rest[0]))
+    return sorted(cells.lowest[list(found)].tolist(), key=abs)
+
+
+def codes_notice(codes: Mapping[str, Sequence[str]]) -> str:
+    """One notice for all the codes that were detected. Variables with the same codes are listed together."""
+    by_codes: dict[str, list[str]] = {}
+    for name, values in codes.items():
+        by_codes.setdefault(", ".join(values), []).append(name)
+    listed = "; ".join(f"{values} in {', '.join(names)}" for values, names in by_codes.items())
+    return (
+        f"These values are read as special codes, with bins of their own: {listed}. "
+        "Where they are measurements, set special = [] for the variable."
+    )
+
+
+def suspected_codes(candidate: Candidate, cells: Cells, rows: Sample, with_evident: bool) -> str | None:
+    """A notice about values that may be codes, with the line of spec that declares them."""
     cells = cells.finite
     if candidate.column.value_type == "date" or len(cells.count) < 3:
         return None
-    found = sorted({*_outlying(cells), *_only_negatives(cells), *_spikes(cells, rows)})
+    evident = np.flatnonzero(np.isin(cells.lowest, evident_codes(candidate, cells, rows) if with_evident else []))
+    found = sorted({*evident.tolist(), *_spikes(cells, rows)})
     if not found:
         return None
     values = ", ".join(candidate.bins().spell(value) for value in cells.lowest[found].tolist())
@@ -32,7 +70,7 @@ def suspected_codes(candidate: Candidate, cells: Cells, rows: Sample) -> str | N
 
 
 def telling_rare_value(candidate: Candidate, cells: Cells, rows: Sample) -> str | None:
-    """For a flag that is too rare for a bin of its own, though its risk is unmistakable."""
+    """A notice about a flag that is too rare for a bin of its own, though its risk is unmistakable."""
     if len(cells.count) != 2 or cells.span.any() or not candidate.is_mergeable or np.isinf(cells.lowest).any():
         return None
     rare = int(np.argmin(cells.count))
@@ -41,15 +79,56 @@ def telling_rare_value(candidate: Candidate, cells: Cells, rows: Sample) -> str 
     if not (is_too_rare and has_rows) or abs(_deviation(cells, rare, np.array([1 - rare]), rows)) < SPIKE_DEVIATIONS:
         return None
     return (
-        f"{candidate.name!r} tells much, but its rarer value ({cells.rows[rare]:,.0f} rows) is under min_share. "
+        f"{candidate.name!r} is predictive, but its value {candidate.bins().spell(float(cells.lowest[rare]))} "
+        f"({cells.rows[rare]:,.0f} rows) is too rare for a bin (under min_share). "
         f"To score it, {_declaration(candidate, cells, [rare])}"
     )
 
 
+def category_codes_notice(candidate: Candidate, cells: Cells, rows: Sample) -> tuple[str | None, str] | None:
+    """For whole numbers that seem to stand for categories: the variable that the notice belongs to, and its text.
+
+    Where the risk itself shows it, the notice belongs to the card, since ranges may leave the variable off.
+    """
+    if candidate.options.type or candidate.column.value_type != "number" or len(cells.count) < 3 or not cells.whole:
+        return None
+    remedy = f'If so, add under {_table(candidate)} in the spec: type = "categorical"'
+    if len(cells.count) <= MOST_CATEGORY_CODES and rows.has_labels and _is_erratic(cells, rows):
+        return None, f"{candidate.name!r} looks like category codes: its risk jumps from one number to the next. {remedy}"
+    words = words_of(candidate.name)
+    if any(map(_CATEGORY_WORDS.fullmatch, words[-1:])) and not any(map(_QUANTITY_WORDS.fullmatch, words)):
+        return candidate.name, f"its name suggests category codes, and it is binned in ranges of numbers. {remedy}"
+    return None
+
+
+def _is_erratic(cells: Cells, rows: Sample) -> bool:
+    """Whether a curve with one turn leaves far more than chance unexplained, and much of what there is to explain."""
+
+    def chi_square(count: Floats, total: Floats) -> float:
+        return float(count @ (total / count - rows.mean) ** 2) * rows.rows_per_weight / rows.variance
+
+    size, whole = len(cells.count), chi_square(cells.count, cells.total)
+    by_chance = size + 6 * math.sqrt(2 * size)
+    if size < 4 or whole < by_chance:
+        return False
+    unexplained = whole
+    for shape in ("peak", "valley"):
+        starts = merge_bins(cells.count, cells.total, loss=LINEAR, shape=shape, max_bins=8, min_count=0).starts
+        explained = chi_square(np.add.reduceat(cells.count, starts), np.add.reduceat(cells.total, starts))
+        unexplained = min(unexplained, whole - explained)
+    return unexplained > by_chance and unexplained - size > 0.2 * (whole - size)
+
+
+def _table(candidate: Candidate) -> str:
+    is_bare = re.fullmatch(r"[\w-]+", candidate.name, re.ASCII)
+    return f"[variables.{candidate.name if is_bare else json.dumps(candidate.name)}]"
+
+
 def _declaration(candidate: Candidate, cells: Cells, found: list[int]) -> str:
-    table = candidate.name if re.fullmatch(r"[\w-]+", candidate.name, re.ASCII) else json.dumps(candidate.name)
-    codes = map(candidate.bins().spell, [*candidate.special, *cells.lowest[found].tolist()])
-    return f"add under [variables.{table}] in the spec: special = [{', '.join(codes)}]"
+    spell = candidate.bins().spell
+    declared = [f"[{', '.join(map(spell, each))}]" if each[1:] else spell(each[0]) for each in candidate.bins().code_pools]
+    codes = [*declared, *map(spell, cells.lowest[found].tolist())]
+    return f"add under {_table(candidate)} in the spec: special = [{', '.join(codes)}]"
 
 
 def _outlying(cells: Cells) -> list[int]:
@@ -68,13 +147,32 @@ def _outlying(cells: Cells) -> list[int]:
     return found
 
 
-def _only_negatives(cells: Cells) -> list[int]:
-    """A few negative whole numbers in a column of counts or amounts."""
+def _negative_codes(cells: Cells, rows: Sample) -> list[int]:
+    """A few negative whole numbers in a column of counts or amounts, which are not just its lower tail."""
     negative = np.flatnonzero(cells.lowest < 0)
-    if not 0 < len(negative) <= 3 or len(cells.count) < 3 * len(negative) + 4 or not cells.take(negative).whole:
+    codes, first, others = cells.take(negative), len(negative), len(cells.count) - len(negative)
+    if not 0 < first <= MOST_CODES_AT_AN_END + 1 or others < 2 or not codes.whole or codes.span.any():
         return []
-    frequent = cells.count[negative].min() >= SPIKE_SHARE / 2 * cells.count.sum()
-    return negative.tolist() if frequent and not cells.span[negative].any() else []
+    is_frequent = codes.count >= FREQUENT_SHARE * cells.count.sum()
+    usual_step = np.median(np.diff(cells.lowest[first : first + 10]))
+    if cells.lowest[first] - cells.highest[first - 1] > 2.5 * usual_step:
+        is_known = np.isin(codes.lowest, _BUREAU_CODES).all()
+        return negative.tolist() if is_known or is_frequent.sum() >= first / 2 else []
+    if others < 2 * first + 4 or is_frequent.sum() < first - (first > 2):
+        return []
+    # A tail thins out from the values beside it, and shares their risk.
+    counts = cells.count[: first + 2]
+    thins_out = np.all(counts[:-1] <= 1.4 * counts[1:])
+    is_unlike = rows.has_labels and abs(_deviation(cells, first - 1, np.array([first]), rows)) > SPIKE_DEVIATIONS
+    is_alone = first == 1 and others >= 20 and counts[0] < counts[1] / 4
+    return negative.tolist() if is_unlike or is_alone or not thins_out else []
+
+
+def _is_zero_apart(cells: Cells) -> bool:
+    """A frequent 0 far below all other values, as in a score that runs from 300 to 850."""
+    if len(cells.count) < 20 or cells.highest[0] != 0 or cells.span[0]:
+        return False
+    return bool(cells.count[0] >= FREQUENT_SHARE * cells.count.sum() and cells.lowest[1] >= cells.highest[-1] / 4)
 
 
 def _spikes(cells: Cells, rows: Sample) -> list[int]:
@@ -97,6 +195,6 @@ def _spikes(cells: Cells, rows: Sample) -> list[int]:
 def _deviation(cells: Cells, at: int, side: Indices, rows: Sample) -> float:
     own, others = cells.count[at], cells.count[side].sum()
     rate = (cells.total[at] + cells.total[side].sum()) / (own + others)
-    variance = max(rate * (1 - rate), 1e-9) if rows.loss == "logistic" else 1.0
+    variance = max(rows.loss.variance_at(rate), 1e-9)
     difference = cells.total[at] / own - cells.total[side].sum() / others
     return float(difference / np.sqrt(variance * (1 / own + 1 / others) / rows.rows_per_weight))

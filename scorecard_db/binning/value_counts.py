@@ -77,13 +77,6 @@ def count_categories(sample: Sample, values: Sequence[str], numeric: bool) -> li
     return found
 
 
-def count_distinct(source: Source, values: Sequence[str]) -> Floats:
-    if not values:
-        return np.zeros(0)
-    sql = render("train/distinct.sql", source.engine.dialect, relation=source.relation, values=values)
-    return first_row(source.engine.fetch(sql))
-
-
 def _cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
     # The shift keeps a power of ten in its own decade, though a logarithm may be off in its last bit.
     powers = [10.0 ** (2 - decade) for decade in range(-DECADES - 1, DECADES + 2)]

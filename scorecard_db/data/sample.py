@@ -8,6 +8,7 @@ from typing import Self
 
 from scorecard_db.data.groups import Groups, segments_of
 from scorecard_db.data.labels import as_number, bad_and_good, count_labels, fold, named_labels
+from scorecard_db.data.remarks import remarks_on
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING, split, split_folds
 from scorecard_db.data.target import exact_target_sql, is_numeric, number_sql, stored_labels, target_sql, weight_sql
@@ -44,6 +45,8 @@ class Sample:
     """SQL over t that is not NULL for a label that is neither bad nor good."""
     centre: float = 0.0
     """A number near the mean of a continuous target, which keeps its variance precise."""
+    notices: tuple[str, ...] = ()
+    """What may not be as the user meant, for a model that is trained on these rows to record."""
     known_totals: Totals | None = None
 
     @classmethod
@@ -63,7 +66,9 @@ class Sample:
             sample = cls._labelled(source, roles, weight, LOSSES[spec.model.loss])
         sample._require_trainable()
         target = sample.target.model_copy(update={"weight_kind": sample._weight_kind(spec.model)})
-        return replace(sample, target=target, stated_rows=spec.model.effective_rows, known_totals=sample.totals)
+        notices = tuple(remarks_on(source, target, sample.totals, roles, spec))
+        stated = spec.model.effective_rows
+        return replace(sample, target=target, stated_rows=stated, notices=notices, known_totals=sample.totals)
 
     @classmethod
     def for_validation(cls, source: Source, target: Target) -> Self:

@@ -55,6 +55,14 @@ def grand_sums(engine: Engine, relation: str, measures: Sequence[str]) -> Floats
     return np.concatenate([first_row(engine.fetch(sql)) for sql in statements])
 
 
+def count_distinct(engine: Engine, relation: str, values: Sequence[str]) -> Floats:
+    """[value, its different values or the rows that have one]"""
+    if not values:
+        return np.zeros((0, 2))
+    sql = render("train/distinct.sql", engine.dialect, relation=relation, values=values)
+    return first_row(engine.fetch(sql)).reshape(-1, 2)
+
+
 def floats(column: pa.ChunkedArray) -> Floats:
     """NULL becomes NaN. Arrow's own conversion would import pandas, which takes longer than a small fit."""
     if column.null_count or not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):

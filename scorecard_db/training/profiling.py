@@ -1,7 +1,7 @@
 """From candidates to variables: profile them, set aside the unusable, bin the rest and write their codes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,21 +11,17 @@ from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
-from scorecard_db.binning.special_codes import suspected_codes, telling_rare_value
-from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells, count_distinct
+from scorecard_db.binning.special_codes import category_codes_notice, codes_notice, evident_codes, suspected_codes, telling_rare_value
+from scorecard_db.binning.left_off import A_DATE, are_numbered_dates, are_written_dates, is_free_text, may_number_rows, protected_attribute, sensitive_attribute
+from scorecard_db.data.sample import Sample
+from scorecard_db.data.sums import count_distinct
+from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells
 from scorecard_db.bins import MISSING, OTHER, Bins
 from scorecard_db.engines.failures import rows_changed
 from scorecard_db.model.card import Notice
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.progress import announce
-
-MOSTLY_DISTINCT = 0.9
-FEWEST_IDENTIFIERS = 20
-EXPECTED_REPEATS = 10
-"""Whole numbers drawn by chance would repeat this often. If none does, they number the rows."""
-_IDENTIFIER_NAME = re.compile(r"(?i:(?:^|[^a-z])(?:id|key|no|nr|number|index))$|[a-z](?:Id|ID)$|^(?i:id)[^a-z]")
-
 
 @dataclass
 class Findings:
@@ -34,51 +30,109 @@ class Findings:
     dropped: dict[str, str] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
 
+    codes: dict[str, list[str]] = field(default_factory=dict)
+    """The special codes that were detected, by variable."""
+
     def notice(self, variable: str | None, message: str) -> None:
         self.notices.append(Notice(variable=variable, message=message))
 
+    def notices_of_card(self) -> tuple[Notice, ...]:
+        """Each once, and without those on variables that were dropped."""
+        codes = {name: values for name, values in self.codes.items() if name not in self.dropped}
+        notices = [Notice(message=codes_notice(codes))] if codes else []
+        return tuple(dict.fromkeys(each for each in (*notices, *self.notices) if each.variable not in self.dropped))
+
 
 def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> list[Draft]:
+    """Count each candidate's values, leave off those that do not belong on a card, and bin the rest."""
     announce("profiling the columns", 0.05)
-    source = binner.rows.source
-    drafts = {each.name: Draft(each, each.own_bins()) for each in candidates if each.has_own_bins}
-    numeric = [each for each in candidates if not each.has_own_bins and not each.is_categorical]
-    nudges = {"left": NUDGE, "right": -NUDGE}
-    columns = [NumberColumn(each.column.sql, each.special, nudges[each.options.closed]) for each in numeric]
-    profiles = list(zip(numeric, count_cells(binner.rows, columns), strict=True))
-    # A table of rates and counts has one row a value by design.
-    is_grouped = binner.rows.target.weight is not None and binner.rows.target.kind == "fractional"
+    for message in binner.rows.notices:
+        findings.notice(None, message)
+    numbers = _numeric_drafts([each for each in candidates if not each.is_categorical], binner, findings)
+    categories = _categorical_drafts([each for each in candidates if each.is_categorical], binner, findings)
+    drafts = {draft.candidate.name: draft for draft in (*numbers, *categories)}
+    for name, draft in drafts.items():
+        for message in _notices_on(draft.candidate, binner):
+            findings.notice(name, message)
+    return [drafts[each.name] for each in candidates if each.name in drafts]
+
+
+def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:
+    rows, nudges = binner.rows, {"left": NUDGE, "right": -NUDGE}
+    counted = count_cells(rows, [NumberColumn(each.column.sql, each.codes, nudges[each.options.closed]) for each in candidates])
     suspects = [
-        (each, cells)
-        for each, cells in profiles
-        if not (each.named or is_grouped) and _may_number_rows(each.name, cells)
+        each
+        for each, cells in zip(candidates, counted, strict=True)
+        if not (each.named or _is_grouped(rows)) and may_number_rows(each.name, cells)
     ]
-    distinct = count_distinct(source, [each.column.sql for each, _ in suspects])
-    for (candidate, cells), values in zip(suspects, distinct, strict=True):
-        if values == cells.rows.sum():
-            findings.dropped[candidate.name] = "it is an identifier: every row has its own whole number"
+    distinct = count_distinct(rows.source.engine, rows.source.relation, [each.column.sql for each in suspects])
+    identifiers = {each.name for each, (values, filled) in zip(suspects, distinct, strict=True) if values == filled}
 
     announce("binning", 0.25)
-    for candidate, cells in profiles:
-        if candidate.name not in findings.dropped:
-            drafts[candidate.name] = binner.ranges(candidate, cells)
-            if message := suspected_codes(candidate, cells, binner.rows):
-                findings.notice(candidate.name, message)
-            if binner.style != "raw" and (message := telling_rare_value(candidate, cells, binner.rows)):
+    for given, all_cells in zip(candidates, counted, strict=True):
+        name, may_have_codes = given.name, given.options.special != () and not given.has_own_bins
+        # Under `raw`, the user asked for a plain regression on the values.
+        detected = evident_codes(given, all_cells, rows) if may_have_codes and binner.style != "raw" else []
+        candidate = given.profiled(all_cells, detected)
+        cells = candidate.cells or all_cells
+        if candidate.has_own_bins:
+            yield Draft(candidate, candidate.own_bins())
+        elif not candidate.is_asked_for and are_numbered_dates(name, cells):
+            findings.dropped[name] = A_DATE
+        elif name in identifiers:
+            findings.dropped[name] = "it is an identifier: every row has its own whole number"
+        else:
+            yield binner.ranges(candidate, cells)
+            if detected:
+                findings.codes[name] = list(map(candidate.bins().spell, detected))
+            if may_have_codes and (message := suspected_codes(candidate, cells, rows, binner.style == "raw")):
+                findings.notice(name, message)
+            if binner.style != "raw" and (message := telling_rare_value(candidate, cells, rows)):
                 findings.notice(None, message)
-    categorical = [each for each in candidates if not each.has_own_bins and each.is_categorical]
+            if notice := category_codes_notice(candidate, cells, rows):
+                findings.notice(*notice)
+
+
+def _categorical_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:
+    rows = binner.rows
+    yield from (Draft(each, each.own_bins()) for each in candidates if each.has_own_bins)
     for of_numbers in (False, True):
-        some = [each for each in categorical if (each.column.value_type in ("number", "date")) == of_numbers]
-        counted = count_categories(binner.rows, [each.column.sql for each in some], of_numbers)
+        some = [
+            each
+            for each in candidates
+            if not each.has_own_bins and (each.column.value_type in ("number", "date")) == of_numbers
+        ]
+        counted = count_categories(rows, [each.column.sql for each in some], of_numbers)
         for candidate, found in zip(some, counted, strict=True):
-            is_distinct = FEWEST_IDENTIFIERS <= found.filled_rows < found.distinct / MOSTLY_DISTINCT
-            if is_distinct and not is_grouped and not (candidate.named and binner.rows.target.weight):
-                findings.dropped[candidate.name] = (
+            name, may_be_distinct = candidate.name, _is_grouped(rows) or (candidate.named and rows.target.weight)
+            if not (candidate.is_asked_for or of_numbers) and are_written_dates(found):
+                findings.dropped[name] = A_DATE
+            elif is_free_text(found) and not may_be_distinct:
+                findings.dropped[name] = (
                     f"it is an identifier or free text: {found.distinct:,} values in {found.filled_rows:,} rows"
                 )
             else:
-                drafts[candidate.name] = binner.groups(candidate, found)
-    return [drafts[each.name] for each in candidates if each.name in drafts]
+                yield binner.groups(candidate, found)
+                listed = {*(candidate.order or found.values), *candidate.codes}
+                if unlisted := [repr(value) for value in found.values if value not in listed]:
+                    findings.notice(name, f"its order leaves out {', '.join(unlisted[:5])}, so they share the other bin.")
+
+
+def _is_grouped(rows: Sample) -> bool:
+    """A table of rates and counts has one row a value by design."""
+    return rows.target.weight is not None and rows.target.kind == "fractional"
+
+
+def _notices_on(candidate: Candidate, binner: Binner) -> Iterator[str]:
+    if attribute := protected_attribute(candidate.name) or sensitive_attribute(candidate.name):
+        yield f"its name says that it holds {attribute}. Check that you may score that, or list it in protected."
+    shape = candidate.options.shape
+    if shape in ("auto", "none") or (candidate.shapes_itself and candidate.options.groups and binner.style != "raw"):
+        return
+    if binner.style == "raw":
+        yield f'shape = "{shape}" does not apply under encoding = "raw". Bound its coefficient instead.'
+    elif not candidate.has_order and shape != "monotone":
+        yield f'shape = "{shape}" does not apply to it, since its categories have no order. Give one with order.'
 
 
 def write_codes(drafts: Sequence[Draft], binner: Binner) -> tuple[CodesTable, list[Floats], list[BinnedVariable]]:
@@ -120,11 +174,3 @@ def why_constant(variable: BinnedVariable) -> str:
     return f"it has one bin: it is constant, or no cut suits min_share{shaped}"
 
 
-def _may_number_rows(name: str, cells: Cells) -> bool:
-    rows = float(cells.rows.sum())
-    if rows < FEWEST_IDENTIFIERS or len(cells.finite.rows) < len(cells.rows):
-        return False
-    if not cells.whole or np.any(cells.rows > cells.span + 1):
-        return False
-    span = float(cells.highest[-1]) - float(cells.lowest[0]) + 1
-    return bool(_IDENTIFIER_NAME.search(name)) or (rows >= 100 and rows**2 / 2 / span >= EXPECTED_REPEATS)

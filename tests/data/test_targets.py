@@ -73,7 +73,8 @@ def test_a_bad_target_or_weight_is_refused_and_leaves_nothing(changes, named, me
 def test_a_fractional_target_is_a_good_and_a_bad_row_with_those_weights():
     frame = loans(1_500).assign(y=lambda rows: expit(rows.x0 - 1).round(3))
     split = pd.concat([frame.assign(y=1, w=frame.y), frame.assign(y=0, w=1 - frame.y)])
-    fractional, weighted = sdb.fit(frame, target="y").table(), sdb.fit(split, target="y", weight="w").table()
+    fractional = sdb.fit(frame, target="y").table()
+    weighted = sdb.fit(split, target="y", weight="w", spec={"model": {"weights": "frequency"}}).table()
     assert fractional[["bin", "points"]].equals(weighted[["bin", "points"]])
 
 

@@ -88,12 +88,13 @@ def test_row_order_changes_nothing_and_the_pinned_spec_gives_the_card_again(rows
 def test_a_weight_of_three_is_three_copies(rows):
     some = rows[:3_000].assign(w=np.arange(3_000) % 3 + 1)
     copies = some.loc[some.index.repeat(some.w)].drop(columns="w")
-    assert points(sdb.fit(some, target="bad", weight="w")) == points(sdb.fit(copies, target="bad"))
+    counted = sdb.fit(some, target="bad", weight="w", spec={"model": {"weights": "frequency"}})
+    assert points(counted) == points(sdb.fit(copies, target="bad"))
 
 
 def test_sampling_weights_have_no_scale(rows):
-    some, spec = rows[:3_000], {"model": {"weights": "sampling"}}
-    weighted = sdb.fit(some.assign(w=250.0), target="bad", weight="w", spec=spec)
+    some = rows[:3_000]
+    weighted = sdb.fit(some.assign(w=250.0), target="bad", weight="w")
     assert points(weighted) == points(sdb.fit(some, target="bad"))
 
 

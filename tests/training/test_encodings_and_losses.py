@@ -18,7 +18,7 @@ def fit(encoding, loss, rows=ROWS, weight=None, constraints=(), include=tuple(BI
     spec = {
         "constraints": list(constraints),
         "variables": {} if encoding == "raw" else BINS,
-        "model": {"encoding": encoding, "loss": loss, "penalty": 0} | model,
+        "model": {"encoding": encoding, "loss": loss, "penalty": 0, "weights": "frequency"} | model,
         "selection": {"criterion": "none"},
         "scale": {"round": False},
     }

@@ -1,7 +1,9 @@
 """How one variable's values fall into bins."""
 
+import math
 from collections.abc import Sequence
 from datetime import date, timedelta
+from decimal import Decimal
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
@@ -13,7 +15,7 @@ from scorecard_db.records import Record
 MISSING = -1
 OTHER = -2
 EPOCH = date(1970, 1, 1)
-_FIRST_DAY, _LAST_DAY = (date.min - EPOCH).days, (date.max - EPOCH).days
+FIRST_DAY, LAST_DAY = (date.min - EPOCH).days, (date.max - EPOCH).days
 LETTER_CODES = {f".{letter}": -999_999_999_901.0 - place for place, letter in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZ_")}
 """The special missing values of SAS and Stata, each with the special code that stands for it."""
 _LETTERS = {code: name for name, code in LETTER_CODES.items()}
@@ -42,7 +44,12 @@ class Bins(Record):
     cuts: tuple[float, ...] = Field((), max_length=MAX_BINS - 1)
     closed: Literal["left", "right"] = "left"
     groups: tuple[tuple[Value, ...], ...] | None = Field(None, max_length=MAX_BINS)
-    special: tuple[Value, ...] = Field((), max_length=MAX_SPECIAL_CODES)
+    ordered: bool = False
+    """The groups, and the categories in each, run from first to last."""
+    special: tuple[Value | tuple[Value, ...], ...] = Field((), max_length=MAX_SPECIAL_CODES)
+    """An entry a special bin: its code, or its pooled codes."""
+    special_labels: tuple[str, ...] = ()
+    """What each special bin means, if any has a label."""
     finite_only: bool = False
     """Infinities count as missing, for a variable whose points are proportional to its value."""
     stored_as_text: bool = False
@@ -58,6 +65,12 @@ class Bins(Record):
     """Text matches a category in any letter case, except where the groups tell two spellings apart."""
     in_32_bits: bool = False
     """Each cut is where values start to round to one of XGBoost's thresholds, and labels show that threshold."""
+    whole: bool = False
+    """Its values are counts, so labels name the whole numbers in each range."""
+    ends: tuple[float | None, float | None] = (None, None)
+    """The least and greatest values, where labels state them: 0 for a count, and both values of a flag."""
+    zero_cut: float | None = None
+    """A cut just above 0 that only sets 0 apart, and that labels show as 0."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -65,12 +78,14 @@ class Bins(Record):
         listed = self.listed
         if falling := [f"{high:.15g} follows {low:.15g}" for low, high in pairwise(self.cuts) if low >= high]:
             raise ValueError(f"cuts must rise, and {falling[0]}")
-        if self.value_type == "date" and not all(_FIRST_DAY <= end <= _LAST_DAY for end in self.training_range or ()):
+        if self.value_type == "date" and not all(FIRST_DAY <= end <= LAST_DAY for end in self.training_range or ()):
             raise ValueError("the training range must be of dates")
         if self.groups is None and kind is str:
             raise ValueError(f"a {self.value_type} variable needs groups")
         if self.groups is not None and (self.cuts or not all(self.groups)):
             raise ValueError("groups must not be empty, nor stand beside cuts")
+        if not all(self.code_pools) or len(self.special_labels) not in (0, len(self.special)):
+            raise ValueError("each special bin needs a code, and a label if any has one")
         if not all(isinstance(value, kind) for value in listed):
             raise ValueError(f"special codes and categories must be of type {self.value_type}")
         if len(set(listed)) < len(listed):
@@ -88,7 +103,25 @@ class Bins(Record):
     @property
     def listed(self) -> list[Value]:
         """The special codes and the categories."""
-        return [*self.special, *(value for group in self.groups or () for value in group)]
+        return [*self.codes, *(value for group in self.groups or () for value in group)]
+
+    @property
+    def code_pools(self) -> list[tuple[Value, ...]]:
+        """The codes of each special bin."""
+        return [each if isinstance(each, tuple) else (each,) for each in self.special]
+
+    @property
+    def codes(self) -> list[Value]:
+        return [code for pool in self.code_pools for code in pool]
+
+    @property
+    def bin_of_code(self) -> dict[Value, int]:
+        return {code: special_id(position) for position, pool in enumerate(self.code_pools) for code in pool}
+
+    @property
+    def has_order(self) -> bool:
+        """Whether its ordinary bins have neighbours, as ranges and ordered groups do."""
+        return self.groups is None or self.ordered
 
     @property
     def ordinary_count(self) -> int:
@@ -101,18 +134,41 @@ class Bins(Record):
         return [*range(self.ordinary_count), MISSING, *other, *map(special_id, range(len(self.special)))]
 
     def label(self, bin_id: int) -> str:
+        """A bin as a person reads it, such as `[25, 35)`, `2 to 4`, `rent, own` or `special -9`."""
         if bin_id in (MISSING, OTHER):
             return "missing" if bin_id == MISSING else "other"
         if bin_id < 0:
-            return f"special {self.spell(self.special[special_id(bin_id)])}"
+            codes = ", ".join(map(self.spell, self.code_pools[special_id(bin_id)]))
+            meaning = self.special_labels[special_id(bin_id)] if self.special_labels else ""
+            return f"{meaning} ({codes})" if meaning else f"special {codes}"
+        return self.span_label(bin_id, bin_id)
+
+    def span_label(self, first: int, last: int) -> str:
+        """The ordinary bins from `first` to `last` as one."""
         if self.groups is not None:
-            return ", ".join(map(self.spell, self.groups[bin_id]))
+            listed = [self.spell(value) for group in self.groups[first : last + 1] for value in group]
+            return f"{listed[0]} to {listed[-1]}" if self.ordered and listed[3:] else ", ".join(listed)
+        low, high = self.cuts[first - 1] if first else None, self.cuts[last] if last < len(self.cuts) else None
+        if self.whole and (counted := self._whole_numbers(low, high)):
+            return counted
+        if high is not None and high == self.zero_cut and (self.ends[0] if low is None else low) == 0:
+            return "0"
         spell = _as_threshold if self.in_32_bits and self.value_type == "number" else self.spell
-        low = spell(self.cuts[bin_id - 1]) if bin_id else "-inf"
-        high = spell(self.cuts[bin_id]) if bin_id < len(self.cuts) else "inf"
-        opening = "[" if self.closed == "left" and bin_id > 0 else "("
-        closing = "]" if self.closed == "right" and bin_id < len(self.cuts) else ")"
-        return f"{opening}{low}, {high}{closing}"
+        opening, closing = ("[", ")") if self.closed == "left" else ("(", "]")
+        start = "(-inf" if low is None else "(0" if low == self.zero_cut else opening + spell(low)
+        end = "inf)" if high is None else "0]" if high == self.zero_cut else spell(high) + closing
+        return f"{start}, {end}"
+
+    def _whole_numbers(self, low: float | None, high: float | None) -> str | None:
+        """None for a range that holds no whole number, or has no end."""
+        (least, greatest), is_left = self.ends, self.closed == "left"
+        first = least if low is None else math.ceil(low) if is_left else math.floor(low) + 1
+        last = greatest if high is None else math.ceil(high) - 1 if is_left else math.floor(high)
+        if first is not None and last is not None and first <= last:
+            return f"{first:.0f}" if first == last else f"{first:.0f} to {last:.0f}"
+        if (low is None) == (high is None):
+            return None
+        return f"{last:.0f} or less" if low is None else f"{first:.0f} or more"
 
     def spell(self, value: Value) -> str:
         """The shortest text that reads back as exactly this value."""
@@ -120,11 +176,15 @@ class Bins(Record):
             return value
         if self.value_type == "date":
             return (EPOCH + timedelta(days=value)).isoformat()
-        return _LETTERS.get(value) or repr(value).removesuffix(".0")
+        return _LETTERS.get(value) or _without_exponent(value)
+
+
+def _without_exponent(number: float) -> str:
+    return (f"{Decimal(repr(number)):f}" if 1e-12 <= abs(number) < 1e20 else repr(number)).removesuffix(".0")
 
 
 def _as_threshold(cut: float) -> str:
     import numpy as np
 
     with np.errstate(over="ignore"):
-        return repr(float(str(np.float32(cut))) + 0.0).removesuffix(".0")
+        return _without_exponent(float(str(np.float32(cut))) + 0.0)

@@ -1,9 +1,12 @@
 """Tables as aligned text."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+from unicodedata import normalize
 
 from rich.cells import cell_len
 
@@ -21,6 +24,12 @@ def shortened(labels: Sequence[str], width: int = 60) -> list[str]:
     cut = {label: label if len(label) <= width else f"{label[: width - 3]}..." for label in labels}
     uses = Counter(cut.values())
     return [cut[label] if uses[cut[label]] == 1 else label for label in labels]
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a column's name, in lower case and without accents or digits: CustID_2 gives cust and id."""
+    plain = normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", plain)]
 
 
 def number_text(value: Any) -> str:

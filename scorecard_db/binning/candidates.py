@@ -11,9 +11,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ValidationError
 
-from scorecard_db.bins import EPOCH, Bins, Value, ValueType
+from scorecard_db.bins import EPOCH, FIRST_DAY, LAST_DAY, LETTER_CODES, Bins, Value, ValueType
 from scorecard_db.data.labels import canonical, fold
 from scorecard_db.data.sources import Source, TypedColumn
+from scorecard_db.data.sources.source import folded
 from scorecard_db.data.sources.spellings import tidied
 from scorecard_db.data.sources.types import Declared
 from scorecard_db.errors import ScorecardError
@@ -26,6 +27,7 @@ from scorecard_db.spec import Constraint, Spec, VariableOptions
 
 
 NEGLIGIBLE_CUT = 1e-3
+"""A cut this near to 0, with no value in between, only sets 0 apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Candidate:
     """Its shape is in its own table of the spec, and not inherited."""
     is_asked_for: bool = False
     """It is included, forced, constrained or binned by hand, so it is not left off as a date or a copy."""
+    is_protected: bool = False
     cells: Cells | None = None
     """A number's values without its special codes, once they have been counted."""
 
@@ -57,7 +60,7 @@ class Candidate:
         """Its categories from first to last, if the spec or the column's type orders them."""
         if self.options.order is not None:
             return tuple(each for each in dict.fromkeys(map(self.value, self.options.order)) if each not in self.codes)
-        declared = getattr(self.column, "order", None)
+        declared = self.column.order
         if declared is None or self.has_own_bins or not self.is_categorical or len(declared) > MAX_BINS:
             return None
         return tuple(each for each in dict.fromkeys(map(self.value, declared)) if each not in (*self.codes, ""))
@@ -127,6 +130,8 @@ class Candidate:
                 ordered=grouped is not None and self.order is not None,
                 special=self.special,
                 special_labels=self._special_labels(),
+                unit=self.column.unit,
+                training_range=self._training_range if grouped is None else None,
                 **self._wording(cuts),
                 finite_only=finite_only,
                 stored_as_text=self.column.stored_as_text,
@@ -138,6 +143,13 @@ class Candidate:
         except ValidationError as error:
             problem = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise ScorecardError(f"the bins of {self.name!r} are not valid: {problem}. Correct the spec.") from None
+
+    @cached_property
+    def _training_range(self) -> tuple[float, float] | None:
+        if not self.cells or not len(self.cells.finite.count):
+            return None
+        low, high = self.quantiles(0.001, 0.999)
+        return None if self.column.value_type == "date" and not FIRST_DAY <= low <= high <= LAST_DAY else (low, high)
 
     def _special_labels(self) -> tuple[str, ...]:
         labels = {}
@@ -227,9 +239,7 @@ def find_candidates(source: Source, target: Target, roles: Roles, spec: Spec) ->
 
 
 def _left_off_by_name(source: Source, names: Sequence[str], spec: Spec) -> dict[str, str]:
-    """A pinned spec keeps `protected` for the report, and may be fitted on rows without those columns."""
-    find = source.find if spec.format is None else lambda name: source.find(name) if source.has(name) else None
-    protected = {column.name for column in map(find, spec.protected) if column}
+    protected = {source.find(name).name for name in spec.protected}
     period = spec.selection.stable_by and source.find(spec.selection.stable_by).name
     reasons = {}
     for name in names:
@@ -250,6 +260,8 @@ def _candidate(column: TypedColumn, spec: Spec, is_asked_for: bool) -> Candidate
         options = options.model_copy(update={"special": None, "special_points": "fit"})
     if column.value_type == "boolean" and options.groups is None and options.order is None and "shape" in own_keys:
         options = options.model_copy(update={"order": (False, True)})
+    if column.description and not options.description:
+        options = options.model_copy(update={"description": column.description})
     constraints = tuple(each for each in spec.constraints if each.name == name)
     candidate = Candidate(column, options, constraints, is_asked_for or name in spec.variables, "shape" in own_keys)
     is_directed = options.shape not in ("auto", "none", "monotone")
@@ -258,7 +270,8 @@ def _candidate(column: TypedColumn, spec: Spec, is_asked_for: bool) -> Candidate
             f'{name!r} has shape = "{options.shape}", but its categories have no order. '
             "List them from first to last in order, or give it groups."
         )
-    return replace(candidate, is_asked_for=is_asked_for or candidate.has_own_bins)
+    is_protected = folded(name) in map(folded, spec.protected)
+    return replace(candidate, is_asked_for=is_asked_for or candidate.has_own_bins, is_protected=is_protected)
 
 
 def no_variables(dropped: Mapping[str, str]) -> ScorecardError:
@@ -285,4 +298,4 @@ def _as_value(cell: object, value_type: ValueType) -> Value:
         return float((date.fromisoformat(str(cell)[:10]) - EPOCH).days)
     if value_type == "date" or isinstance(cell, date):
         raise ValueError(cell)
-    return float(str(cell)) + 0.0
+    return LETTER_CODES.get(str(cell).upper()) or float(str(cell)) + 0.0

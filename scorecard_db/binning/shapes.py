@@ -4,14 +4,15 @@ import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.candidates import Candidate
+from scorecard_db.errors import ScorecardError
 from scorecard_db.numerics.merging import merge_bins
 from scorecard_db.spec.options import Encoding, Shape
 
 
 def asked_shape(candidate: Candidate) -> Shape:
-    """The shape to look for. Categories have no order, unless the user both groups and shapes them."""
+    """The shape to look for. Categories without an order take one only along the user's own groups."""
     shape = candidate.options.shape
-    if candidate.is_categorical:
+    if not candidate.has_order:
         return shape if shape != "auto" and candidate.options.groups and candidate.shapes_itself else "none"
     return "none" if shape == "auto" and candidate.has_own_bins else shape
 
@@ -26,7 +27,7 @@ def shaped_by_own_rates(variable: BinnedVariable, merges: bool) -> BinnedVariabl
     shape = variable.shape if variable.shape != "none" else asked_shape(variable.candidate)
     if shape == "none" or variable.bins.ordinary_count < 2:
         return variable.shaped("none")
-    if shape in ("peak", "valley") and variable.options.turn is not None and variable.bins.groups is None:
+    if shape in ("peak", "valley") and variable.options.turn is not None and variable.bins.has_order:
         return variable.shaped(shape, stated_turn(variable))
     if shape in ("increasing", "decreasing") and not merges:
         return variable.shaped(shape)
@@ -51,8 +52,12 @@ def shaped_without_a_fit(variable: BinnedVariable, encoding: Encoding) -> Binned
 
 
 def stated_turn(variable: BinnedVariable) -> int:
-    value = float(variable.candidate.value(variable.options.turn))
-    return int(np.searchsorted(variable.bins.cuts, value, "right" if variable.bins.closed == "left" else "left"))
+    value = variable.candidate.value(variable.options.turn)
+    if variable.bins.groups is not None:
+        if (found := next((at for at, group in enumerate(variable.bins.groups) if value in group), None)) is None:
+            raise ScorecardError(f"{variable.name!r} is to turn at {value!r}, which its order lacks. Correct turn.")
+        return found
+    return int(np.searchsorted(variable.bins.cuts, float(value), "right" if variable.bins.closed == "left" else "left"))
 
 
 def freed_for_constraints(variable: BinnedVariable) -> BinnedVariable:

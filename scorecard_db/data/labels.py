@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 from scorecard_db.errors import ScorecardError
+from scorecard_db.text import shortened
 from scorecard_db.sql.values import FALSE_WORDS, MISSING_MARKERS, TRUE_WORDS
 
 MAX_LABELS = 200
@@ -13,13 +14,13 @@ AS_DIGIT = dict.fromkeys(TRUE_WORDS, "1") | dict.fromkeys(FALSE_WORDS, "0")
 
 
 def count_labels(spellings: dict[str, int], named: Sequence[str]) -> Counter[str]:
-    """Rows by label. NA and the like are gaps, though beside words "none" is a label too."""
+    """Rows by label. NA and the like are missing, though beside words "none" is a label too."""
     labels: Counter[str] = Counter()
     for spelling, rows in spellings.items():
         labels[fold(spelling)] += rows
     worded = any(as_number(canonical(label)) is None for label in labels if label not in MISSING_MARKERS)
-    gaps = set(MISSING_MARKERS) - {*named, "none" if worded else None}
-    return Counter({label: rows for label, rows in labels.items() if label not in gaps})
+    missing = set(MISSING_MARKERS) - {*named, "none" if worded else None}
+    return Counter({label: rows for label, rows in labels.items() if label not in missing})
 
 
 def bad_and_good(
@@ -27,7 +28,8 @@ def bad_and_good(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     if not labels:
         raise no_rows(where, name, 1, 0)
-    shown = ", ".join(f"{label[:40]} ({rows:,})" for label, rows in labels.most_common(8))
+    commonest, counts = zip(*labels.most_common(8), strict=True)
+    shown = ", ".join(f"{label} ({rows:,})" for label, rows in zip(shortened(commonest, 40), counts, strict=True))
     count = f"over {MAX_LABELS}" if len(labels) > MAX_LABELS else str(len(labels))
     found = f"target {name!r} has {count} value{'s' * (len(labels) > 1)}: {shown}{', ...' * (len(labels) > 8)}."
     if len(labels) == 1:

@@ -22,6 +22,8 @@ from scorecard_db.spec.holdout import Holdout
 from scorecard_db.spec.options import ModelOptions, Period
 from scorecard_db.sql import macro
 
+_STRAY_LINES = "read.footer (--footer) passes over total lines, and read.first_row (--first-row) a second header row."
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -235,7 +237,12 @@ class Sample:
         has_fractions = any(0 < (as_number(label) or 0) < 1 for label in labels)
         if unnamed and has_fractions and (shares := cls._of_shares(source, numeric, w)):
             return shares
-        bads, goods = bad_and_good(name, labels, bad, good, source.description)
+        try:
+            bads, goods = bad_and_good(name, labels, bad, good, source.description)
+        except ScorecardError as error:
+            if not source.in_file or len(labels) < 3 or min(labels.values()) > 1:
+                raise
+            raise ScorecardError(f"{error} {_STRAY_LINES}") from None
         target = Target(name=name, kind="binary", bad=bads, good=goods, weight=weight)
         sides = bads, goods, labels.keys() - {*bads, *goods}
         bad, good, others = ([each for each in stored if fold(each) in side] for side in sides)

@@ -79,8 +79,8 @@ class VariableOptions(Binning):
     groups: tuple[tuple[Cell, ...], ...] | None = Field(None, max_length=MAX_BINS)
     order: tuple[Cell, ...] | None = Field(None, min_length=1, max_length=MAX_BINS)
     """Its categories from first to last. Only neighbours merge, and shapes apply."""
-    turn: float | date | None = None
-    """A value in the bin where a peak or valley turns. Without it, the rows decide."""
+    turn: float | date | str | None = None
+    """A value or an ordered category in the bin where a peak or valley turns. Without it, the rows decide."""
     protect_from: float | None = None
     """Each bin that holds this value or more has at least the points of every bin below it."""
     center: bool = True

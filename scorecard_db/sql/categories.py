@@ -102,7 +102,7 @@ def bins_by_key(bins: Bins) -> dict[str, int]:
 
 
 def _bins_by_spelling(bins: Bins) -> dict[str, int]:
-    bin_of = {str(code): special_id(position) for position, code in enumerate(bins.special)}
+    bin_of = {str(code): bin_id for code, bin_id in bins.bin_of_code.items()}
     bin_of |= {str(value): bin_id for bin_id, group in enumerate(bins.groups or ()) for value in group}
     tidy = bin_of | {"": MISSING}
     return bin_of | {cell: tidy[category] for cell, category in bins.untidy if category in tidy}

@@ -56,7 +56,7 @@ def codes_lost_in_32_bits(bins: Bins) -> dict[float, float]:
 
 def _bins_by_value(bins: Bins) -> dict[Value, int]:
     """A code such as 999.9 is also listed as 32 bits hold it, 999.9000244140625, and the other way round."""
-    bin_of = {code: special_id(position) for position, code in enumerate(bins.special)}
+    bin_of = bins.bin_of_code
     bin_of |= {value: bin_id for bin_id, group in enumerate(bins.groups or ()) for value in group}
     for code, bin_id in list(bin_of.items()) if bins.value_type == "number" else ():
         if not (rounded := _in_32_bits(float(code))).is_integer():

@@ -40,7 +40,7 @@ def _merged(variable: BinnedVariable, curve: Floats, information: Floats, price_
         return variable.shaped("none")
     if not mergeable and shape not in ("auto", "peak", "valley"):
         return variable.shaped(shape)
-    by_category = mergeable and variable.candidate.is_categorical
+    by_category = mergeable and not variable.bins.has_order
     order = np.argsort(np.round(curve, 9), kind="stable") if by_category else np.arange(len(count))
     count, curve, information = count[order], curve[order], information[order]
 
@@ -66,7 +66,7 @@ def _merged(variable: BinnedVariable, curve: Floats, information: Floats, price_
     extreme = runs[int(np.argmax(sign * heights))]
     turn = int(extreme[np.argmax(sign * curve[extreme])])
     if not mergeable:
-        stated = options.turn is not None and variable.bins.groups is None
+        stated = options.turn is not None and variable.bins.has_order
         return variable.shaped(shape, stated_turn(variable) if stated else turn)
     return variable.shaped(shape, turn).merged([run.tolist() for run in runs])
 
@@ -74,7 +74,7 @@ def _merged(variable: BinnedVariable, curve: Floats, information: Floats, price_
 def without_equal_neighbours(variable: BinnedVariable, points: Floats) -> BinnedVariable:
     """The same object, if no two of its bins that could be one have the same points."""
     points = points[variable.ordinary]
-    if variable.bins.groups is None:
+    if variable.bins.has_order:
         members = np.split(np.arange(len(points)), np.flatnonzero(np.diff(points)) + 1)
     else:
         members = [np.flatnonzero(points == each) for each in np.unique(points)]

@@ -117,8 +117,8 @@ def _prior_weights(variable: BinnedVariable) -> tuple[Floats, int]:
     size, ordinary = len(variable.count), variable.bins.ordinary_count
     if variable.filled_bins < 2:
         return np.zeros((size + 1, 0)), 0
-    curve = prior_basis(variable.pooled[0][:ordinary], ordered=variable.bins.groups is None)
-    if variable.bins.groups:
+    curve = prior_basis(variable.pooled[0][:ordinary], ordered=variable.bins.has_order)
+    if variable.bins.groups and not variable.bins.ordered:
         # A group's weight is the mean of its categories', so it varies less than one of them.
         curve /= np.sqrt([len(group) for group in variable.bins.groups])
     apart = np.eye(size)[:, ordinary:][:, variable.is_own_pool[ordinary:]]

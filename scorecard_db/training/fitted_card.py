@@ -80,7 +80,7 @@ def card_of_fit(
         coefficients=() if spec.model.encoding == "dummy" else tuple(coefficients(final, hessian, sample, spec)),
         steps=tuple(strategy.steps),
         dropped=findings.dropped,
-        notices=tuple(dict.fromkeys(each for each in findings.notices if each.variable not in findings.dropped)),
+        notices=findings.notices_of_card(),
     )
 
 

@@ -87,6 +87,6 @@ def _with_smoothing(variable: BinnedVariable, posterior: Posterior, gradient: Ef
     if variable.candidate.is_mergeable and x.any():
         pull = -posterior.rows * gradient.columns[variable.column] @ encoded.term.basis[:, : encoded.smoothed]
         # A group's prior narrows with its categories, which is too much where one of them has most of its rows.
-        least = smoothing / max(map(len, variable.bins.groups)) if variable.bins.groups else smoothing
+        least = smoothing if variable.bins.has_order else smoothing / max(map(len, variable.bins.groups or [()]))
         smoothing = min(max(float(pull @ x / (x @ x)), least), MOST_EXTRA_SMOOTHING * smoothing)
     return replace(variable, smoothing=float(f"{smoothing:.3g}"))

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from scorecard_db.binning.binned_variable import BinnedVariable
-from scorecard_db.bins import EPOCH, Bins, Value
+from scorecard_db.bins import EPOCH, LETTER_CODES, Bins, Value
 from scorecard_db.spec import Spec, VariableOptions
 from scorecard_db.spec.options import Selection, Shape
 
@@ -39,13 +39,22 @@ def _options(variable: BinnedVariable | GivenBins, spec: Spec) -> VariableOption
     keys: dict[str, Any] = given.model_dump(exclude_unset=True, exclude={"turn"})
     if bins.groups is not None:
         keys["groups"] = [[_cell(value, bins) for value in group] for group in bins.groups]
+        if bins.ordered:
+            keys["order"] = [cell for group in keys["groups"] for cell in group]
     elif spec.model.encoding != "raw":
         keys["cuts"] = [_cut(cut, bins) for cut in bins.cuts]
     binds = spec.model.encoding == "woe" or spec.model.solver not in ("newton", "lbfgs")
-    if spec.model.encoding != "raw" and (bins.groups is None or variable.shape != "none"):
+    if spec.model.encoding != "raw" and (bins.has_order or variable.shape != "none"):
         keys["shape"] = variable.shape if binds else "none"
     if variable.turn is not None and bins.groups is None and binds:
         keys["turn"] = _cut(bins.cuts[variable.turn - (bins.closed == "left")], bins)
+    elif variable.turn is not None and bins.ordered and bins.groups and binds:
+        keys["turn"] = bins.spell(bins.groups[variable.turn][0])
+    if bins.special:
+        pools = ([_cell(code, bins) for code in pool] for pool in bins.code_pools)
+        keys["special"] = [pool if pool[1:] else pool[0] for pool in pools]
+        if isinstance(points := spec.options_for(variable.name).special_points, tuple):
+            keys["special_points"] = (*points, *["fit"] * len(bins.special))[: len(bins.special)]
     if variable.smoothing is not None:
         keys["smoothing"] = variable.smoothing
     return VariableOptions(**keys)
@@ -58,6 +67,6 @@ def _cut(cut: float, bins: Bins) -> object:
 def _cell(value: Value, bins: Bins) -> object:
     if bins.value_type == "boolean" and value in ("true", "false"):
         return value == "true"
-    if bins.value_type == "date":
+    if bins.value_type == "date" or value in LETTER_CODES.values():
         return bins.spell(value)
     return int(value) if isinstance(value, float) and value.is_integer() and abs(value) < 2**53 else value

@@ -72,8 +72,9 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
     for given, all_cells in zip(candidates, counted, strict=True):
         name, may_have_codes = given.name, given.options.special != () and not given.has_own_bins
         # Under `raw`, the user asked for a plain regression on the values.
-        detected = evident_codes(given, all_cells, rows) if may_have_codes and binner.style != "raw" else []
-        candidate = given.profiled(all_cells, detected)
+        detected = evident_codes(given, all_cells.take(~np.isin(all_cells.lowest, given.column.missing_codes)), rows) if may_have_codes and binner.style != "raw" else []
+        lettered = [code for code in given.column.missing_codes if code not in given.codes and not given.has_own_bins]
+        candidate = given.profiled(all_cells, [*lettered, *(code for code in detected if code not in lettered)])
         cells = candidate.cells or all_cells
         if candidate.has_own_bins:
             yield Draft(candidate, candidate.own_bins())
@@ -124,7 +125,9 @@ def _is_grouped(rows: Sample) -> bool:
 
 
 def _notices_on(candidate: Candidate, binner: Binner) -> Iterator[str]:
-    if attribute := protected_attribute(candidate.name) or sensitive_attribute(candidate.name):
+    if candidate.is_protected:
+        yield "it is listed as protected, and is on the card only because include names it."
+    elif attribute := protected_attribute(candidate.name) or sensitive_attribute(candidate.name):
         yield f"its name says that it holds {attribute}. Check that you may score that, or list it in protected."
     shape = candidate.options.shape
     if shape in ("auto", "none") or (candidate.shapes_itself and candidate.options.groups and binner.style != "raw"):

@@ -5,6 +5,7 @@ from functools import partial
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Style
+from scorecard_db.binning.copies import copies
 from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import Step
@@ -61,6 +62,8 @@ class Strategy:
 
     def choose(self, variables: Sequence[BinnedVariable], fitter: Fitter) -> Chosen:
         """The variables for the final fit."""
+        self.findings.dropped |= copies(variables, fitter.patterns)
+        variables = [each for each in variables if each.name not in self.findings.dropped]
         passed = filtered(variables, self._for_filters, fitter, self.spec, self.findings)
         variables, start = self._coarse_classed(passed, fitter)
         if not variables or not (rules := stepwise_rules(self.spec, variables)):

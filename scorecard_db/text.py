@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-
 from unicodedata import normalize
 
 from rich.cells import cell_len

@@ -149,11 +149,13 @@ class BinnedVariable:
         return "worst" if self.asked[position] == "worst" else "fit" if self.is_fitted[position] else "neutral"
 
     def merged(self, members: Sequence[Sequence[int]]) -> Self:
-        """With ordinary bins joined as listed. Ranges and ordered groups keep their order, and others go by rising bad rate."""
+        """With ordinary bins joined as listed. Groups without an order go by rising bad rate."""
         if self.bins.groups is None:
             bins = self.candidate.bins(self.bins.cuts[run[0] - 1] for run in members[1:])
         elif self.bins.ordered:
-            bins = self.candidate.bins(groups=[[each for at in run for each in self.bins.groups[at]] for run in members])
+            bins = self.candidate.bins(
+                groups=[[each for at in run for each in self.bins.groups[at]] for run in members]
+            )
         else:
             groups = [sorted(value for member in group for value in self.bins.groups[member]) for group in members]
             rates = [round(self.total[list(group)].sum() / self.count[list(group)].sum(), 10) for group in members]

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,8 +11,8 @@ import numpy as np
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.value_counts import Categories
 from scorecard_db.bins import Bins, Value
-from scorecard_db.errors import ScorecardError
 from scorecard_db.data.sample import Sample
+from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_BINS
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.cuts import Cells, Closed, fine_cuts, quantile_cuts, width_cuts
@@ -49,7 +49,11 @@ class Binner:
         options = candidate.options
         if self.style == "raw":
             return Draft(candidate, candidate.bins(finite_only=True), standardise=_centre_and_spread(cells.finite))
-        if len(cells.count) > 1 and options.max_bins > 1 and (options.method != "optimal" or self.style == "unsupervised"):
+        if (
+            len(cells.count) > 1
+            and options.max_bins > 1
+            and (options.method != "optimal" or self.style == "unsupervised")
+        ):
             cut = width_cuts if options.method == "width" else quantile_cuts
             return Draft(candidate, candidate.bins(cut(cells, options.max_bins, options.closed)))
         cuts, shape = self._optimal_cuts(candidate, cells, options.closed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
 from itertools import chain
@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 from pydantic import ValidationError
 
+from scorecard_db.binning.left_off import A_DATE, TO_USE_IT, protected_attribute
 from scorecard_db.bins import EPOCH, FIRST_DAY, LAST_DAY, LETTER_CODES, Bins, Value, ValueType
 from scorecard_db.data.labels import canonical, fold
 from scorecard_db.data.sources import Source, TypedColumn
@@ -19,12 +20,10 @@ from scorecard_db.data.sources.spellings import tidied
 from scorecard_db.data.sources.types import Declared
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_BINS, MAX_VARIABLES
-from scorecard_db.numerics.cuts import Cells
-from scorecard_db.binning.left_off import A_DATE, TO_USE_IT, protected_attribute
 from scorecard_db.model.card import Target
+from scorecard_db.numerics.cuts import Cells
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Constraint, Spec, VariableOptions
-
 
 NEGLIGIBLE_CUT = 1e-3
 """A cut this near to 0, with no value in between, only sets 0 apart."""
@@ -104,7 +103,9 @@ class Candidate:
         cells = self.cells.finite
         found = np.searchsorted(np.cumsum(cells.count) / cells.count.sum(), np.array(shares) - 1e-9)
         found = found.clip(max=len(cells.count) - 1)
-        return [float((cells.lowest if share < 0.5 else cells.highest)[at]) for share, at in zip(shares, found, strict=True)]
+        return [
+            float((cells.lowest if share < 0.5 else cells.highest)[at]) for share, at in zip(shares, found, strict=True)
+        ]
 
     def value(self, cell: object) -> Value:
         """A value from the spec, as this variable's type."""

@@ -49,7 +49,8 @@ _WRITTEN_DATE = re.compile(
             rf"{_DAY}[-/.]{_DAY}[-/.]{_ANY_YEAR}([t ,].*)?",
             rf"\d\d[-/.]{_MONTH}[-/.]{_DAY}",
             rf"{_YEAR}((0[1-9]|1[0-2])({_DAY}(t?\d{{4,6}}z?)?)?)?",
-            rf"([a-z]{{3,9}},? )?({_DAY}(st|nd|rd|th)?{_GAP})?{_MONTH_NAME}{_GAP}({_DAY}(st|nd|rd|th)?{_GAP})?{_ANY_YEAR}([t :,].*)?",
+            rf"([a-z]{{3,9}},? )?({_DAY}(st|nd|rd|th)?{_GAP})?{_MONTH_NAME}{_GAP}"
+            rf"({_DAY}(st|nd|rd|th)?{_GAP})?{_ANY_YEAR}([t :,].*)?",
             rf"{_ANY_YEAR}{_GAP}{_MONTH_NAME}({_GAP}{_DAY})?",
             rf"(fy ?)?{_YEAR}{_GAP}{_PART}|\d\d{_GAP}[qh][1-4]",
             rf"{_PART}{_GAP}(fy ?)?{_YEAR}|(q[1-4]|[1-4]q|h[12]){_GAP}(fy ?)?\d\d",
@@ -76,7 +77,9 @@ def _attribute(name: str, patterns: dict[str, str]) -> str | None:
     for attribute, pattern in patterns.items():
         # Across the gap between two words, only a name that is spelled in full counts.
         whole_names = pattern.replace(r"\w*", "")
-        if any(re.fullmatch(pattern, word) for word in words) or any(re.fullmatch(whole_names, each) for each in joined):
+        if any(re.fullmatch(pattern, word) for word in words) or any(
+            re.fullmatch(whole_names, each) for each in joined
+        ):
             return attribute
     return None
 
@@ -126,7 +129,8 @@ def are_numbered_dates(name: str, cells: Cells) -> bool:
         return False
     values = [str(int(value)) for value in np.unique([cells.lowest, cells.highest])]
     return any(
-        (len(values) >= enough or names_time) and all(len(each) <= digits and reads(each.zfill(digits)) for each in values)
+        (len(values) >= enough or names_time)
+        and all(len(each) <= digits and reads(each.zfill(digits)) for each in values)
         for digits, enough, reads in _LAYOUTS
     )
 

@@ -94,7 +94,10 @@ def category_codes_notice(candidate: Candidate, cells: Cells, rows: Sample) -> t
         return None
     remedy = f'If so, add under {_table(candidate)} in the spec: type = "categorical"'
     if len(cells.count) <= MOST_CATEGORY_CODES and rows.has_labels and _is_erratic(cells, rows):
-        return None, f"{candidate.name!r} looks like category codes: its risk jumps from one number to the next. {remedy}"
+        return (
+            None,
+            f"{candidate.name!r} looks like category codes: its risk jumps from one number to the next. {remedy}",
+        )
     words = words_of(candidate.name)
     if any(map(_CATEGORY_WORDS.fullmatch, words[-1:])) and not any(map(_QUANTITY_WORDS.fullmatch, words)):
         return candidate.name, f"its name suggests category codes, and it is binned in ranges of numbers. {remedy}"
@@ -126,7 +129,9 @@ def _table(candidate: Candidate) -> str:
 
 def _declaration(candidate: Candidate, cells: Cells, found: list[int]) -> str:
     spell = candidate.bins().spell
-    declared = [f"[{', '.join(map(spell, each))}]" if each[1:] else spell(each[0]) for each in candidate.bins().code_pools]
+    declared = [
+        f"[{', '.join(map(spell, each))}]" if each[1:] else spell(each[0]) for each in candidate.bins().code_pools
+    ]
     codes = [*declared, *map(spell, cells.lowest[found].tolist())]
     return f"add under {_table(candidate)} in the spec: special = [{', '.join(codes)}]"
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +12,8 @@ import pyarrow as pa
 from scorecard_db.batches import batched
 from scorecard_db.bins import Value
 from scorecard_db.data.sample import Sample
-from scorecard_db.data.sources import Source
 from scorecard_db.data.sources.source import COLUMNS_A_STATEMENT
-from scorecard_db.data.sums import first_row, floats, rows_by
+from scorecard_db.data.sums import floats, rows_by
 from scorecard_db.numerics.arrays import Flags, Floats
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.sql import render
@@ -29,7 +29,7 @@ ZOOMS = 3
 
 class NumberColumn(NamedTuple):
     value: str
-    special: Sequence[Value]
+    special: tuple[Value, ...]
     nudge: float
     zooms: Sequence["_Zoom"] = ()
 
@@ -52,8 +52,21 @@ class Categories:
     filled_rows: int
 
 
+_COUNTED: WeakKeyDictionary[Sample, dict[NumberColumn, Cells]] = WeakKeyDictionary()
+
+
 def count_cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
-    """One pass, and another for any column, such as a date, whose values crowd into few cells."""
+    """One pass, and another for any column, such as a date, whose values crowd into few cells.
+
+    A column is counted once in a sample, however often it is fitted.
+    """
+    known = _COUNTED.setdefault(sample, {})
+    new = [column for column in columns if column not in known]
+    known.update(zip(new, _zoomed_cells(sample, new), strict=True))
+    return [known[column] for column in columns]
+
+
+def _zoomed_cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
     found = _cells(sample, columns)
     for _ in range(ZOOMS):
         crowded = {index: marks for index, cells in enumerate(found) if (marks := _crowded(cells)).any()}

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 from scorecard_db.errors import ScorecardError
-from scorecard_db.text import shortened
 from scorecard_db.sql.values import FALSE_WORDS, MISSING_MARKERS, TRUE_WORDS
+from scorecard_db.text import shortened
 
 MAX_LABELS = 200
 AS_DIGIT = dict.fromkeys(TRUE_WORDS, "1") | dict.fromkeys(FALSE_WORDS, "0")

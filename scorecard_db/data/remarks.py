@@ -65,7 +65,7 @@ def _repeated_customers(source: Source, target: Target, roles: Roles) -> str | N
     for (name, most), (customers, rows) in zip(most_rows_each.items(), counted.tolist(), strict=True):
         if max(FEWEST_CUSTOMERS, rows / most) <= customers < REPEATED * rows:
             return (
-                f"{name!r} has {customers:,.0f} values in {rows:,.0f} rows. If it names the customer, the same customers "
+                f"{name!r} has {customers:,.0f} values in {rows:,.0f} rows. If it names the customer, the same ones "
                 f'are on both sides of the split, which flatters the held-out figures. Set key = "{name}" in [holdout].'
             )
     return None

@@ -25,7 +25,7 @@ from scorecard_db.sql import macro
 _STRAY_LINES = "read.footer (--footer) passes over total lines, and read.first_row (--first-row) a second header row."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """A source with its target, its weights and its effective sample size.
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from scorecard_db.bins import MISSING, Bins, special_id
+from scorecard_db.bins import MISSING, Bins
 
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _NOT_A_NUMBER = ("NaN", "nan")

@@ -4,7 +4,7 @@ import struct
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from scorecard_db.bins import MISSING, OTHER, Bins, Value, special_id
+from scorecard_db.bins import MISSING, OTHER, Bins, Value
 from scorecard_db.sql.categories import bins_by_key
 
 _AS_GOOD_AS_INFINITE = 1e100

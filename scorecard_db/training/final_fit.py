@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from scorecard_db.binning.drafting import Findings
 from scorecard_db.numerics.aliasing import resolve_aliases
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Effects
 from scorecard_db.numerics.fitting import Fit, Fitter
 from scorecard_db.training.encoding import Encoded
-from scorecard_db.training.profiling import Findings
 
 Solve = Callable[[Design, Floats | None], Fit]
 

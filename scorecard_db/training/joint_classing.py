@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.drafting import Findings
 from scorecard_db.numerics.design import Design, Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.screening import screen
@@ -15,7 +16,6 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.checks import check_size
 from scorecard_db.training.coarse_classing import Fusion, fuse
 from scorecard_db.training.encoding import encode
-from scorecard_db.training.profiling import Findings
 
 MOST_FITTED_JOINTLY = 100
 KEPT_BY_SCREENING = 80

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from scorecard_db.binning.binned_variable import BinnedVariable
+from scorecard_db.binning.drafting import Findings
 from scorecard_db.bins import MISSING
 from scorecard_db.model.card import Step
 from scorecard_db.numerics.arrays import Floats
@@ -18,7 +19,6 @@ from scorecard_db.numerics.stepwise import Outcome, Stepwise
 from scorecard_db.progress import announce
 from scorecard_db.spec import Spec
 from scorecard_db.training.encoding import Encoded
-from scorecard_db.training.profiling import Findings
 
 DEFAULT_THRESHOLDS = {"marginal": 1e-4, "score": 0.05, "f": 0.05}
 

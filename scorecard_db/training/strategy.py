@@ -6,6 +6,7 @@ from functools import partial
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Style
 from scorecard_db.binning.copies import copies
+from scorecard_db.binning.drafting import Findings, why_constant
 from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import Step
@@ -15,7 +16,6 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.checks import check_size
 from scorecard_db.training.encoding import Encoded, encode
 from scorecard_db.training.final_fit import FinalFit, fit_terms
-from scorecard_db.training.profiling import Findings, why_constant
 from scorecard_db.training.selection import filtered, select, stepwise_rules
 
 Chosen = tuple[list[BinnedVariable], Effects | None]

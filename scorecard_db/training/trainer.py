@@ -10,6 +10,7 @@ from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import find_candidates, no_variables, with_stored_names
 from scorecard_db.binning.codes_table import CodesTable
+from scorecard_db.binning.drafting import Findings, draft_bins, write_codes
 from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.data.sample import Sample
@@ -22,7 +23,6 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.default_card import DefaultCard
 from scorecard_db.training.fitted_card import card_of_fit, counted
 from scorecard_db.training.pinning import pinned
-from scorecard_db.training.profiling import Findings, draft_bins, write_codes
 from scorecard_db.training.strategy import Strategy
 
 

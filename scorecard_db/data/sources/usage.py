@@ -48,7 +48,8 @@ class Usage:
     def named_values(self, name: str) -> list[object]:
         """The categories and special codes that the spec gives a column."""
         options = self.variables.get(folded(name), VariableOptions())
-        return [*(options.special or ()), *(cell for group in options.groups or () for cell in group)]
+        pools = [each if isinstance(each, tuple) else (each,) for each in options.special or ()]
+        return [cell for group in (*pools, *(options.groups or ()), options.order or ()) for cell in group]
 
     def groups_numbers(self, name: str) -> bool:
         """Whether the spec groups a column's values as plain numbers, so that their spelling does not count."""

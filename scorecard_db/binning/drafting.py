@@ -1,7 +1,6 @@
 """From candidates to variables: profile them, set aside the unusable, bin the rest and write their codes."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,17 +10,31 @@ from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
-from scorecard_db.binning.special_codes import category_codes_notice, codes_notice, evident_codes, suspected_codes, telling_rare_value
-from scorecard_db.binning.left_off import A_DATE, are_numbered_dates, are_written_dates, is_free_text, may_number_rows, protected_attribute, sensitive_attribute
-from scorecard_db.data.sample import Sample
-from scorecard_db.data.sums import count_distinct
+from scorecard_db.binning.left_off import (
+    A_DATE,
+    are_numbered_dates,
+    are_written_dates,
+    is_free_text,
+    may_number_rows,
+    protected_attribute,
+    sensitive_attribute,
+)
+from scorecard_db.binning.special_codes import (
+    category_codes_notice,
+    codes_notice,
+    evident_codes,
+    suspected_codes,
+    telling_rare_value,
+)
 from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells
 from scorecard_db.bins import MISSING, OTHER, Bins
+from scorecard_db.data.sample import Sample
+from scorecard_db.data.sums import count_distinct
 from scorecard_db.engines.failures import rows_changed
 from scorecard_db.model.card import Notice
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.cuts import Cells
 from scorecard_db.progress import announce
+
 
 @dataclass
 class Findings:
@@ -59,7 +72,9 @@ def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findin
 
 def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:
     rows, nudges = binner.rows, {"left": NUDGE, "right": -NUDGE}
-    counted = count_cells(rows, [NumberColumn(each.column.sql, each.codes, nudges[each.options.closed]) for each in candidates])
+    counted = count_cells(
+        rows, [NumberColumn(each.column.sql, each.codes, nudges[each.options.closed]) for each in candidates]
+    )
     suspects = [
         each
         for each, cells in zip(candidates, counted, strict=True)
@@ -72,7 +87,11 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
     for given, all_cells in zip(candidates, counted, strict=True):
         name, may_have_codes = given.name, given.options.special != () and not given.has_own_bins
         # Under `raw`, the user asked for a plain regression on the values.
-        detected = evident_codes(given, all_cells.take(~np.isin(all_cells.lowest, given.column.missing_codes)), rows) if may_have_codes and binner.style != "raw" else []
+        detected = (
+            evident_codes(given, all_cells.take(~np.isin(all_cells.lowest, given.column.missing_codes)), rows)
+            if may_have_codes and binner.style != "raw"
+            else []
+        )
         lettered = [code for code in given.column.missing_codes if code not in given.codes and not given.has_own_bins]
         candidate = given.profiled(all_cells, [*lettered, *(code for code in detected if code not in lettered)])
         cells = candidate.cells or all_cells
@@ -116,7 +135,9 @@ def _categorical_drafts(candidates: Sequence[Candidate], binner: Binner, finding
                 yield binner.groups(candidate, found)
                 listed = {*(candidate.order or found.values), *candidate.codes}
                 if unlisted := [repr(value) for value in found.values if value not in listed]:
-                    findings.notice(name, f"its order leaves out {', '.join(unlisted[:5])}, so they share the other bin.")
+                    findings.notice(
+                        name, f"its order leaves out {', '.join(unlisted[:5])}, so they share the other bin."
+                    )
 
 
 def _is_grouped(rows: Sample) -> bool:
@@ -142,14 +163,24 @@ def write_codes(drafts: Sequence[Draft], binner: Binner) -> tuple[CodesTable, li
     """Every count on the card is taken from these codes, which come from the CASE that scoring uses."""
     announce("writing the bin codes", 0.3)
     rows = binner.rows
-    columns = [Coded(draft.candidate.column.sql, draft.bins, draft.standardise) for draft in drafts]
-    # A card of base points alone is fitted on one constant column.
-    columns = columns or [Coded(rows.source.engine.dialect.double(0), Bins(value_type="number"))]
     w = rows.w if rows.target.weight else None
-    table = CodesTable(rows.source, columns, rows.standard_y, w, rows.rows, rows.loss)
-    counts, value_sums = table.counts(), table.value_sums
+    table = CodesTable(rows.source, coded_columns(drafts, rows), rows.standard_y, w, rows.rows, rows.loss)
+    counts = table.counts()
     if counts[0][0].sum() != rows.rows:
         raise rows_changed(rows.source.description, "If it draws rows at random, or is being written to, fit a copy.")
+    return table, counts, binned_variables(drafts, rows, counts, table.value_sums)
+
+
+def coded_columns(drafts: Sequence[Draft], rows: Sample) -> list[Coded]:
+    """A card of base points alone is fitted on one constant column."""
+    columns = [Coded(draft.candidate.column.sql, draft.bins, draft.standardise) for draft in drafts]
+    return columns or [Coded(rows.source.engine.dialect.double(0), Bins(value_type="number"))]
+
+
+def binned_variables(
+    drafts: Sequence[Draft], rows: Sample, counts: Sequence[Floats], value_sums: Mapping[int, Floats]
+) -> list[BinnedVariable]:
+    """The drafts with what their table of codes counted."""
     variables = []
     for column, (draft, sums) in enumerate(zip(drafts, counts, strict=False)):
         variable = BinnedVariable(
@@ -162,7 +193,7 @@ def write_codes(drafts: Sequence[Draft], binner: Binner) -> tuple[CodesTable, li
             covariance = product - mean * variable.total[0] / (variable.count[0] or 1)
             variable = replace(variable, moments=Moments(*draft.standardise, mean, square - mean**2, covariance))
         variables.append(variable)
-    return table, counts, variables
+    return variables
 
 
 def why_constant(variable: BinnedVariable) -> str:
@@ -175,5 +206,3 @@ def why_constant(variable: BinnedVariable) -> str:
         return "it is always missing" if bin_id == MISSING else "all its categories are rare"
     shaped = f" and the shape {variable.options.shape}" * (variable.options.shape not in ("auto", "none"))
     return f"it has one bin: it is constant, or no cut suits min_share{shaped}"
-
-

@@ -159,8 +159,8 @@ def _negative_codes(cells: Cells, rows: Sample) -> list[int]:
     if not 0 < first <= MOST_CODES_AT_AN_END + 1 or others < 2 or not codes.whole or codes.span.any():
         return []
     is_frequent = codes.count >= FREQUENT_SHARE * cells.count.sum()
-    usual_step = np.median(np.diff(cells.lowest[first : first + 10]))
-    if cells.lowest[first] - cells.highest[first - 1] > 2.5 * usual_step:
+    usual_step = np.median(np.diff(cells.lowest[first : first + 10].clip(max=1e300)))
+    if cells.lowest[first] / 2.5 - cells.highest[first - 1] / 2.5 > usual_step:
         is_known = np.isin(codes.lowest, _BUREAU_CODES).all()
         return negative.tolist() if is_known or is_frequent.sum() >= first / 2 else []
     if others < 2 * first + 4 or is_frequent.sum() < first - (first > 2):

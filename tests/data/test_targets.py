@@ -142,6 +142,6 @@ def test_a_copy_is_left_out_and_shared_gaps_are_split_evenly():
     frame.loc[:400, ["x0", "x1"]] = np.nan
     card = sdb.fit(frame.assign(copy=frame.x2), target="y", spec={"model": {"penalty": 0}})
     assert card.variables == ["x0", "x1", "x2"]
-    assert "collinear with 'x2'" in card.dropped().reason[0]
+    assert "a copy of 'x2'" in card.dropped().reason[0]
     assert any("partly collinear with 'x0'" in notice for notice in card.notices)
     assert card.table().points.abs().max() < 100

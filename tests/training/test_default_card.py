@@ -158,7 +158,7 @@ def test_a_risky_end_that_scores_as_safe_gets_a_notice():
     frame = pd.DataFrame({"arrears": arrears, "now": now, "bad": bad})
     (notice,) = sdb.fit(frame, target="bad").record.notices
     assert notice.variable == "arrears"
-    assert "in part: [3, inf) is riskier than" in notice.message
+    assert "in part: 3 or more is riskier than" in notice.message
 
 
 def test_among_many_candidates_the_real_ones_are_found(rows):
@@ -172,7 +172,7 @@ def test_among_many_candidates_the_real_ones_are_found(rows):
 def test_a_copy_in_other_units_is_dropped_by_name(rows):
     found = sdb.fit(rows[:4_000].assign(monthly=lambda some: some.income / 12), target="bad", exclude=NOISE)
     assert len({"income", "monthly"} & set(found.variables)) == 1
-    assert "near copy of" in found.dropped().reason[0]
+    assert "a copy of" in found.dropped().reason[0]
 
 
 def test_a_step_in_risk_gets_no_turn():

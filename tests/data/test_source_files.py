@@ -39,10 +39,10 @@ CLEAN = {
 }
 
 
-def values_of(source, names=None, declared=None, con=None, **read):
+def values_of(source, columns=None, declared=None, con=None, **read):
     with open_source(source, con=con, read=ReadOptions(**read)) as opened:
         found = {}
-        for name, column in opened.infer(names or [each.name for each in opened.columns], declared).items():
+        for name, column in opened.infer(columns or [each.name for each in opened.columns], declared).items():
             if isinstance(column, str):
                 found[name] = column
             else:

@@ -1,6 +1,7 @@
 """Credit scorecards trained in the database and scored by a SQL view."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from scorecard_db.errors import ScorecardError, ScorecardWarning
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from scorecard_db.api.boosted import distill as distill
     from scorecard_db.api.boosted import from_booster as from_booster
     from scorecard_db.api.boosted import infer_rejects as infer_rejects
+    from scorecard_db.api.estimators import ScorecardClassifier as ScorecardClassifier
+    from scorecard_db.api.estimators import WOETransformer as WOETransformer
     from scorecard_db.api.loading import load as load
     from scorecard_db.api.scorecard import Scorecard as Scorecard
     from scorecard_db.api.scorecard import fit as fit
@@ -25,7 +28,9 @@ _MODULES = {
     "BinTable": "api.bin_table",
     "BoostedScorecard": "api.boosted",
     "Scorecard": "api.scorecard",
+    "ScorecardClassifier": "api.estimators",
     "Spec": "spec",
+    "WOETransformer": "api.estimators",
     "bin": "api.bin_table",
     "boost": "api.boosted",
     "distill": "api.boosted",
@@ -38,7 +43,8 @@ _MODULES = {
 }
 
 __all__ = ["ScorecardError", "ScorecardWarning"]
-__all__.extend(_MODULES)
+# `import *` and `help` fetch every listed name, and the estimators cannot be imported without their extra.
+__all__.extend(name for name, module in _MODULES.items() if module != "api.estimators" or find_spec("sklearn"))
 
 
 def __getattr__(name: str) -> Any:

@@ -28,6 +28,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ScorecardError(
-            f'this needs {module}. In a clone of scorecard_db, run: pip install ".[{extra}]"'
-        ) from error
+        # pip reads the extra from the copy that is installed, whether that came from a clone, a wheel or a git URL.
+        raise ScorecardError(f'this needs {module}. Run: pip install "scorecard_db[{extra}]"') from error

@@ -73,7 +73,7 @@ def _with_sides(source: Source, holdout: Holdout, target: Target, later: str | N
         "validate/holdout.sql",
         dialect,
         relation=source.relation,
-        columns=[dialect.identifier(column.name) for column in source.columns],
+        columns=[dialect.identifier(column.name) for column in source.all_columns],
         side=_SIDE,
         later=later,
         share=holdout.share,

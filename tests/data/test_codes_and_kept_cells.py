@@ -36,7 +36,7 @@ def test_declared_codes_keep_their_spelling(tmp_path, codes):
         scores = card.score(path)["score"].tolist()
         assert len(set(scores)) == 3
         assert scores == card.score(rows)["score"].tolist() == through_view(card, rows)
-    assert sdb.fit(path, target="bad", spec=card.spec).table().equals(card.table())
+    assert sdb.fit(path, target="bad", spec=card.spec).compare(card).same
 
 
 def test_codes_that_the_spec_groups_as_numbers_stay_numbers(tmp_path):

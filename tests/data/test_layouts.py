@@ -12,7 +12,7 @@ from scorecard_db.text import shortened
 from tests.data.test_source_files import CLEAN, HEADER, ROWS, text, values_of, workbook, written
 
 BODY = text().partition("\n")[2]
-UNITS = ["EUR a year", "years", "ISO", "5 digits", "flag", "day"]
+UNITS = ["EUR a year", "years", "ISO", "digits", "flag", "day"]
 TOTAL = ["Total", 6400, None, None, None, None]
 LINED_UP = "".join("".join(f'{cell or "NA"!s:>12}' if isinstance(cell, float | int | None) else f'  "{cell}"' for cell in row) + " \n" for row in [HEADER, *ROWS])  # fmt: skip
 

@@ -50,7 +50,7 @@ def test_stata_letters_are_special_bins_and_labels_are_descriptions(tmp_path, mo
     assert points["special .A"] < points["special .B"] - 50
     assert card.record.variables[0].description == "Bureau score"
     assert card.record.population.rows == len(rows) - 1
-    assert sdb.fit(path, target="bad", spec=card.spec).table().equals(card.table())
+    assert sdb.fit(path, target="bad", spec=card.spec).compare(card).same
     pyreadstat.write_dta(pd.DataFrame({"bureau": ["a", "b", "c", 500.0]}), path, missing_user_values=letters)
     scored = card.score(path, points=True, keep="bureau")
     assert scored["points_bureau"][:3].tolist() == points[["special .A", "special .B", "missing"]].tolist()

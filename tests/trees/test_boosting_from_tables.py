@@ -110,7 +110,7 @@ def test_too_few_bads_and_keys_that_only_a_card_follows():
 @pytest.mark.parametrize(("module", "call", "extra"), [("xgboost", "boost", "boost"), ("optax", "distill", "distill")])
 def test_a_missing_extra_is_named_with_its_command(module, call, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(sdb.ScorecardError, match=rf'pip install ".\[{extra}\]"'):
+    with pytest.raises(sdb.ScorecardError, match=rf'pip install "scorecard_db\[{extra}\]"'):
         getattr(sdb, call)(book(), target="bad")
 
 

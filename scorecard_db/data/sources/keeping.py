@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from scorecard_db.bins import LETTER_CODES
 from scorecard_db.data.sources.relation import folded
 from scorecard_db.data.sources.source import Source
 from scorecard_db.data.sources.types import cell_sql
@@ -15,8 +16,8 @@ def kept_columns(source: Source, keep: Sequence[str], variables: Collection[str]
     """
     cells = [source.ref(source.originals.get(folded(name), name)) for name in keep]
     if not source.in_file:
-        return cells
-    is_number = [source.find(name).kind in ("integer", "float") for name in keep]
+        return [_with_declared_missing(source, name, sql) for name, sql in zip(keep, cells, strict=True)]
+    is_number = [folded(name) in source.plain_numbers and source.find(name).kind != "text" for name in keep]
     read = set(map(folded, variables))
     # A variable that the card reads as text stays text. Without `typed`, only integers are written back alike.
     doubtful = [
@@ -33,3 +34,11 @@ def kept_columns(source: Source, keep: Sequence[str], variables: Collection[str]
             is_read = is_number[place] and native == "DOUBLE"
             cells[place] = source.ref(keep[place]) if is_read else cell_sql("cast", dialect, cells[place], native)
     return cells
+
+
+def _with_declared_missing(source: Source, name: str, sql: str) -> str:
+    """A number that an SPSS file declares missing is still that number. A letter of SAS or Stata is no number."""
+    found = source.missing_codes.get(source.find(name).name)
+    if not found or not (codes := [code for code in found.codes if code not in LETTER_CODES.values()]):
+        return sql
+    return cell_sql("with_missing_codes", source.engine.dialect, sql, source.ref(found.hidden_column), codes)

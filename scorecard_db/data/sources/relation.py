@@ -37,8 +37,13 @@ class Relation:
     """With more columns than this, planning one scan of the relation costs more than copying a few of them."""
 
     @cached_property
+    def all_columns(self) -> list[Column]:
+        """With the hidden ones, which a query that copies the rows must pass on."""
+        return self.engine.columns(self.relation)
+
+    @cached_property
     def columns(self) -> list[Column]:
-        return [column for column in self._all_columns if not column.name.startswith(HIDDEN)]
+        return [column for column in self.all_columns if not column.name.startswith(HIDDEN)]
 
     def find(self, name: str) -> Column:
         """The column of this name, or the only one that differs from it in letter case or spaces."""
@@ -77,13 +82,9 @@ class Relation:
         return f"t.{self.engine.dialect.identifier(stored_name)}"
 
     @cached_property
-    def _all_columns(self) -> list[Column]:
-        return self.engine.columns(self.relation)
-
-    @cached_property
     def _by_folded_name(self) -> dict[str, list[Column]]:
         found: dict[str, list[Column]] = {}
-        for column in self._all_columns:
+        for column in self.all_columns:
             found.setdefault(folded(column.name), []).append(column)
         return found
 

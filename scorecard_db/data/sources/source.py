@@ -49,6 +49,8 @@ class Source(Relation):
     """The decimal mark that the file's numbers prove."""
     marked: frozenset[str] = frozenset()
     """Numeric columns in which the file spells a missing value as NA or the like."""
+    plain_numbers: frozenset[str] = frozenset()
+    """The folded names of the columns of a CSV file or a sheet that were stored as numbers."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """What a SAS, SPSS or Stata file says that its columns mean."""
     orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -170,14 +172,14 @@ class Source(Relation):
 
     def _over(self, grid: Grid) -> Self:
         originals = {folded(name): grid.text_of(name) for name in grid.kept}
-        source = self.derive(grid.select())
+        source = replace(self.derive(grid.select()), plain_numbers=frozenset(map(folded, grid.numbers)))
         return replace(source, grid=grid, in_file=True, mark=grid.mark, marked=grid.marked, originals=originals)
 
     def _select(
         self, changed: Mapping[str, tuple[str, str]], condition_sql: str | None = None, relation: str | None = None
     ) -> Self:
         """`changed` gives some columns a new name and new SQL, and may add columns."""
-        columns = {column.name: (column.name, self._sql_of(column.name)) for column in self._all_columns} | {**changed}
+        columns = {column.name: (column.name, self._sql_of(column.name)) for column in self.all_columns} | {**changed}
         context = {"relation": relation or self.relation, "columns": columns.values(), "condition": condition_sql}
         return self.derive(render("source/select.sql", self.engine.dialect, **context))
 

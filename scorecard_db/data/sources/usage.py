@@ -10,6 +10,7 @@ from scorecard_db.spec import Spec, VariableOptions
 
 EXACT_IN_A_DOUBLE = 10**15
 """A whole number below this size has at most 15 digits, all of which a double keeps."""
+_NO_OPTIONS = VariableOptions()
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Usage:
         include = spec.include if roles.include is None else roles.include
         included, excluded = set(map(folded, include or ())), set(map(folded, roles.exclude))
         given = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"include"})
-        mentioned = folded(" ".join(_texts([roles.target, roles.weight, given])))
+        mentioned = folded(" ".join(map(str, _leaves([roles.target, roles.weight, given]))))
         shuffles = spec.holdout is not None and (spec.holdout.shuffles or bool(spec.holdout.folds))
 
         def reads(name: str) -> bool:
@@ -47,29 +48,29 @@ class Usage:
 
     def named_values(self, name: str) -> list[object]:
         """The categories and special codes that the spec gives a column."""
-        options = self.variables.get(folded(name), VariableOptions())
-        pools = [each if isinstance(each, tuple) else (each,) for each in options.special or ()]
-        return [cell for group in (*pools, *(options.groups or ()), options.order or ()) for cell in group]
+        options = self._options(name)
+        return _leaves([options.special, options.groups, options.order])
 
     def groups_numbers(self, name: str) -> bool:
-        """Whether the spec groups a column's values as plain numbers, so that their spelling does not count."""
-        groups = self.variables.get(folded(name), VariableOptions()).groups
-        return bool(groups) and all(
-            isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < EXACT_IN_A_DOUBLE)
-            for group in groups or ()
-            for cell in group
+        """Whether the spec lists a column's categories as plain numbers, so that their spelling does not count."""
+        listed = _leaves([self._options(name).groups, self._options(name).order])
+        return bool(listed) and all(
+            isinstance(cell, float) or (isinstance(cell, int) and abs(cell) < EXACT_IN_A_DOUBLE) for cell in listed
         )
 
     def holds_codes(self, name: str) -> bool:
         """Whether the spec declares a column categorical, so that 47.10 is not 47.1."""
-        options = self.variables.get(folded(name))
-        is_categorical = options is not None and (options.type == "categorical" or options.groups is not None)
-        return is_categorical and not self.groups_numbers(name)
+        options = self._options(name)
+        return bool(options.type == "categorical" or options.groups or options.order) and not self.groups_numbers(name)
+
+    def _options(self, name: str) -> VariableOptions:
+        return self.variables.get(folded(name), _NO_OPTIONS)
 
 
-def _texts(document: object) -> list[str]:
+def _leaves(document: object) -> list[object]:
+    """The keys and values of nested tables and lists."""
     if isinstance(document, dict):
-        return _texts([*document, *document.values()])
+        return _leaves([*document, *document.values()])
     if isinstance(document, list | tuple):
-        return [text for entry in document for text in _texts(entry)]
-    return [] if document is None else [str(document)]
+        return [leaf for entry in document for leaf in _leaves(entry)]
+    return [] if document is None else [document]

@@ -151,6 +151,11 @@ class ScorecardClassifier(ClassifierMixin, _OnSpec):  # type: ignore[misc]
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(int)]
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
 
 class WOETransformer(TransformerMixin, _OnSpec):  # type: ignore[misc]
     """Binning as a scikit-learn transformer: each value becomes its bin's weight of evidence.

@@ -93,7 +93,9 @@ def test_a_percentage_is_never_scored_as_a_fraction(rates):
 def test_a_batch_mostly_outside_the_training_range_is_pointed_out(rates, copies):
     rows = pd.concat([rates[0]] * copies)
     card = sdb.fit(rates[0], target="bad")
-    with pytest.warns(ScorecardWarning, match=r"'rate' lies mostly outside its training range of 0\.05\d* to 0\.(3|29)"):
+    with pytest.warns(
+        ScorecardWarning, match=r"'rate' lies mostly outside its training range of 0\.05\d* to 0\.(3|29)"
+    ):
         card.score(rows.assign(rate=100 * rows["rate"]))
     with pytest.warns(ScorecardWarning, match="'rate' lies mostly outside"):
         card.score(rows.assign(rate=rows["rate"] / 100))

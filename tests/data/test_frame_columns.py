@@ -123,7 +123,11 @@ def order_of(source, con=None):
 
 def test_a_declared_order_of_categories_is_known(tmp_path):
     order, cells = ("low", "medium", "high"), ["high", "low", "medium"]
-    ordered, enum, con = in_pandas(pd.Categorical(cells, order, True)), in_polars(cells, pl.Enum(order)), duckdb.connect()
+    ordered, enum, con = (
+        in_pandas(pd.Categorical(cells, order, True)),
+        in_polars(cells, pl.Enum(order)),
+        duckdb.connect(),
+    )
     ordered.to_parquet(tmp_path / "a.parquet")
     enum.write_parquet(tmp_path / "b.parquet")
     con.execute(f"CREATE TABLE loans AS SELECT CAST('high' AS ENUM{order}) AS x")

@@ -14,7 +14,10 @@ from tests.data.test_source_files import CLEAN, HEADER, ROWS, text, values_of, w
 BODY = text().partition("\n")[2]
 UNITS = ["EUR a year", "years", "ISO", "digits", "flag", "day"]
 TOTAL = ["Total", 6400, None, None, None, None]
-LINED_UP = "".join("".join(f'{cell or "NA"!s:>12}' if isinstance(cell, float | int | None) else f'  "{cell}"' for cell in row) + " \n" for row in [HEADER, *ROWS])  # fmt: skip
+LINED_UP = "".join(
+    "".join((f'"{cell}"' if isinstance(cell, str) else str(cell or "NA")).rjust(18) for cell in row) + " \n"
+    for row in [HEADER, *ROWS]
+)
 
 LAYOUTS = {
     "no header": (BODY, {"names": HEADER}, "--names"),

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from scorecard_db.training.boosting.additive import Additive
-    from scorecard_db.validation.evaluation import Evaluation
 
 
 class IntervalCard(Scorecard):
@@ -61,14 +60,6 @@ class BoostedScorecard(Scorer):
         """Headline figures, if the trees were trained by `boost`."""
         return tables.performance_table(self.record)
 
-    def evaluate(self, source: object, *, against: Scorer | str | None = None, **options: Any) -> "Evaluation":
-        """As a card's `evaluate`. A model from `from_booster` needs `target`."""
-        from scorecard_db.validation.evaluation import evaluate
-
-        return evaluate(
-            self.record, source, against=against.record if isinstance(against, Scorer) else against, **options
-        )
-
     def to_scorecard(
         self,
         source: object,
@@ -93,7 +84,7 @@ class BoostedScorecard(Scorer):
         if not isinstance(max_bins, int) or not 2 <= max_bins <= MAX_BINS:
             raise ScorecardError(f"max_bins is {max_bins!r:.40}. Give a whole number from 2 to {MAX_BINS}.")
         scale = self.record.scale if round is None else self.record.scale.model_copy(update={"round": bool(round)})
-        with opened(source, con, self.record, read=read) as rows:
+        with opened(source, con, self.model, read=read) as rows:
             labelled = population(self.record, rows, target, bad, good, weight)
             return IntervalCard(*interval_card(self.record, rows, labelled, scale, max_bins), rows.paths)
 

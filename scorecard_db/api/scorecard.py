@@ -1,12 +1,10 @@
 """The user's card, and `fit`, which makes one. Each method is a thin call to a lower layer."""
 
-from collections.abc import Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scorecard_db.api.scorer import Scorer
-from scorecard_db.files import PathLike, check_output
+from scorecard_db.files import PathLike
 from scorecard_db.model import tables
 from scorecard_db.model.card import CardRecord
 from scorecard_db.model.card_model import CardModel
@@ -14,15 +12,12 @@ from scorecard_db.report import display
 from scorecard_db.roles import Names, Roles
 from scorecard_db.spec import Spec
 from scorecard_db.spec.file import SpecLike, read_spec
-from scorecard_db.spec.options import Period
 from scorecard_db.spec.reading import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from scorecard_db.report.charts import Charts
     from scorecard_db.validation.comparison import Comparison
-    from scorecard_db.validation.evaluation import Evaluation
 
 
 def fit(
@@ -100,117 +95,13 @@ class Scorecard(Scorer):
         """Headline figures on the training rows and on each sample that the fit held out."""
         return tables.performance_table(self.record)
 
-    def evaluate(
-        self,
-        source: object,
-        *,
-        con: object = None,
-        read: Reading = None,
-        by: str | None = None,
-        period: Period | None = None,
-        bands: int | Sequence[float] | None = None,
-        against: Scorer | str | None = None,
-        cutoff: float | None = None,
-        target: str | None = None,
-        bad: Any = None,
-        good: Any = None,
-        weight: str | None = None,
-    ) -> "Evaluation":
-        """`auc`, `gini`, `ks` and the tables behind the report, on labelled rows.
-
-        `by` splits them by a column, and `period` groups its dates. `against` is another model, or a column of another
-        model's scores. The target and weight are those of the fit, unless they are named here.
-        """
-        from scorecard_db.validation.evaluation import evaluate
-
-        rival = against.record if isinstance(against, Scorer) else against
-        roles: dict[str, Any] = {"target": target, "bad": bad, "good": good, "weight": weight}
-        return evaluate(
-            self.record,
-            source,
-            con=con,
-            read=read,
-            by=by,
-            period=period,
-            bands=bands,
-            against=rival,
-            cutoff=cutoff,
-            **roles,
-        )
-
-    def stability(
-        self,
-        source: object,
-        *,
-        con: object = None,
-        read: Reading = None,
-        by: str | None = None,
-        period: Period | None = None,
-        weight: str | None = None,
-        bins: bool = False,
-    ) -> "pd.DataFrame":
-        """PSI against the training rows: a row a variable and one for `score`, or a row a bin. It needs no labels."""
-        from scorecard_db.validation.stability import stability
-
-        return stability(self.record, source, con=con, read=read, by=by, period=period, weight=weight, bins=bins)
-
-    def stability_sql(
-        self,
-        dialect: str = "duckdb",
-        *,
-        source: str,
-        by: str | None = None,
-        period: Period | None = None,
-        weight: str | None = None,
-        columns: Mapping[str, str] | None = None,
-    ) -> str:
-        """`stability` as one query, for a scheduler to run. `columns` maps a variable to the column that holds it."""
-        from scorecard_db.validation.stability_sql import stability_sql
-
-        return stability_sql(self.record, dialect, source=source, by=by, period=period, weight=weight, columns=columns)
-
-    def report(
-        self,
-        path: PathLike,
-        data: object = None,
-        *,
-        samples: Mapping[str, object] | None = None,
-        con: object = None,
-        read: Reading = None,
-        by: str | None = None,
-        period: Period | None = None,
-        title: str | None = None,
-    ) -> Path:
-        """Write HTML or xlsx, by the path's ending. `data` is the fit's table, which is split as the fit split it."""
-        from scorecard_db.report.report import write_report
-
-        destination = check_output(path, self._made_from)
-        return write_report(
-            self.record, destination, data, samples=samples, con=con, read=read, by=by, period=period, title=title
-        )
-
-    def charts(
-        self,
-        data: object = None,
-        *,
-        samples: Mapping[str, object] | None = None,
-        con: object = None,
-        read: Reading = None,
-        by: str | None = None,
-        period: Period | None = None,
-    ) -> "Charts":
-        """The report's charts, as matplotlib figures."""
-        from scorecard_db.report.report import charts
-
-        return charts(self.record, data, samples=samples, con=con, read=read, by=by, period=period)
-
     def compare(
         self, edited: "Scorecard", source: object = None, *, con: object = None, read: Reading = None
     ) -> "Comparison":
         """What changed from this card to `edited`, and with a source, what that does to the scores."""
         from scorecard_db.validation.comparison import compare
 
-        return compare(self.record, edited.record, source, con=con, read=read)
+        return compare(self.model, edited.model, source, con=con, read=read)
 
     def to_pmml(self, *, reasons: int = 4) -> str:
         """A PMML 4.4 Scorecard."""

@@ -1,14 +1,13 @@
 """What a card and a boosted model both do for their user."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scorecard_db.api.measurable import Measurable
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import check_output
 from scorecard_db.limits import MAX_REASONS
-from scorecard_db.model.base import Model
 from scorecard_db.roles import Names
 from scorecard_db.scoring import statements
 from scorecard_db.scoring.layout import Layout
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 _USUAL_REASONS = 4
 
 
-class Scorer(ABC):
+class Scorer(Measurable):
     """The methods that score take the same options.
 
     `keep` names columns of the source to pass through, `points` adds `points_<variable>`, and `reasons` adds that many
@@ -39,11 +38,6 @@ class Scorer(ABC):
         """`inputs` are the files that it was made from, which no output may replace."""
         self.record = model
         self._made_from = [path.absolute() for path in inputs]
-
-    @property
-    @abstractmethod
-    def model(self) -> Model:
-        """The model, as scoring sees it."""
 
     @property
     def variables(self) -> list[str]:

@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+from scorecard_db.api.loading import load
 from scorecard_db.cli.common import (
     Bad,
     CardFile,
@@ -26,7 +27,7 @@ from scorecard_db.files import check_output
 if TYPE_CHECKING:
     import pandas as pd
 
-    from scorecard_db.model.card import CardRecord
+    from scorecard_db.api.scorecard import Scorecard
     from scorecard_db.spec.reading import ReadOptions
 
 SHIFT_FOUND = 3
@@ -39,11 +40,17 @@ class EvaluationTable(StrEnum):
     calibration = "calibration"
     cutoffs = "cutoffs"
     swaps = "swaps"
+    against = "against"
+    grades = "grades"
+    grade_tests = "grade_tests"
 
 
 By = Annotated[str | None, option("A column of dates, periods or segments.", "COLUMN")]
 Period = Annotated[str | None, option("How to group the dates of --by.", "month|quarter|year")]
 Json = Annotated[bool, typer.Option("--json", help="Print the table as JSON, a record a row.")]
+Target = Annotated[str | None, option("The labels, if not in the fit's column.", "COLUMN")]
+Gain = Annotated[str | None, option("What an approved good earns.", "AMOUNT|COLUMN")]
+Loss = Annotated[str | None, option("What an approved bad costs.", "AMOUNT|COLUMN")]
 
 
 def _optional_data(explanation: str) -> Any:
@@ -61,29 +68,36 @@ def evaluate(
     bands: Annotated[int | None, option("Score bands. By default, the training deciles.", "N")] = None,
     against: Annotated[str | None, option("Another card's .json file, or a column of scores.", "CARD|COLUMN")] = None,
     cutoff: Annotated[float | None, option("This card's cut-off, for the swap sets.", "SCORE")] = None,
-    target: Annotated[str | None, option("The labels, if not in the fit's column.", "COLUMN")] = None,
+    gain: Gain = None,
+    loss: Loss = None,
+    target: Target = None,
     bad: Bad = None,
     good: Good = None,
     weight: Weight = None,
     json: Json = False,
 ) -> None:
-    """Measure a card on labelled rows: Gini, KS, calibration, gains, cut-offs and swap sets."""
-    from scorecard_db.model.file import load
-    from scorecard_db.validation import evaluation
-
+    """Measure a card on labelled rows: Gini, KS, calibration, gains, cut-offs, profit, grades and swap sets."""
     if table is EvaluationTable.swaps and against is None:
         raise ScorecardError("--table swaps needs --against: another card, or a column of scores.")
     model = load(card)
     choices: dict[str, Any] = {"by": by, "period": period, "bands": bands, "cutoff": cutoff}
-    choices |= {"target": target, "bad": bad, "good": good, "weight": weight}
-    rival = load(against) if against and against.lower().endswith(".json") else against
+    choices |= {
+        "target": target,
+        "bad": bad,
+        "good": good,
+        "weight": weight,
+        "gain": _amount(gain),
+        "loss": _amount(loss),
+    }
+    challenger = load(against) if against and against.lower().endswith(".json") else against
     with options.open(data) as source:
-        found = evaluation.evaluate(model, source, against=rival, **choices)
+        found = model.evaluate(source, against=challenger, **choices)
     if table or json:
         _print(found.table((table or EvaluationTable.summary).value), json)
         return
     print(found)
-    for frame in (found.gains,) if against is None else (found.table("against"), found.table("swaps")):
+    tables = [found.gains] if against is None else [found.table("against"), found.table("swaps")]
+    for frame in tables + [each for each in (found.grades, found.grade_tests) if each is not None]:
         print()
         print_frame(frame)
 
@@ -105,9 +119,8 @@ def report(
 ) -> None:
     """Write the validation report, as one HTML file or a workbook."""
     from scorecard_db.data.sources import Source, open_source
-    from scorecard_db.report.report import write_report
 
-    model = _load_card(card)
+    model = load(card)
     pairs = [entry.partition("=")[::2] for entry in sample or ()]
     if not all(name and where for name, where in pairs) or len(dict(pairs)) < len(pairs):
         raise ScorecardError(
@@ -123,8 +136,8 @@ def report(
         check_output(out, [card])
         choices: dict[str, Any] = {"by": by, "period": period, "title": title}
         samples = {name: open_rows(where, options.read()) for name, where in pairs}
-        fitted_on = open_rows(data, options.read(model.spec.read)) if data else None
-        write_report(model, out, fitted_on, samples=samples, **choices)
+        fitted_on = open_rows(data, options.read(model.record.spec.read)) if data else None
+        model.report(out, fitted_on, samples=samples, **choices)
     say(f"Saved the report in {out}")
 
 
@@ -136,7 +149,9 @@ def monitor(
     by: By = None,
     period: Period = None,
     weight: Weight = None,
-    fail_at: Annotated[float, typer.Option(help="Exit with status 3 if any PSI reaches this.", metavar="PSI")] = 0.25,
+    fail_at: Annotated[
+        float | None, option("Exit with status 3 at this PSI. By default, the spec's, or 0.25.", "PSI")
+    ] = None,
     latest: Annotated[bool, typer.Option("--latest", help="Show and judge only the last period of --by.")] = False,
     bins: Annotated[bool, typer.Option("--bins", help="A row a bin, to see where a variable has moved.")] = False,
     json: Json = False,
@@ -144,41 +159,35 @@ def monitor(
     column: Annotated[
         list[str] | None, option("With --sql, read a variable from another column.", "NAME=OTHER")
     ] = None,
+    fold_names: Annotated[bool, typer.Option("--fold-names", help="With --sql, write names as if unquoted.")] = False,
 ) -> None:
     """Compare new rows with the training rows: the PSI of the score and of each variable. It needs no labels."""
-    model = _load_card(card)
+    model = load(card)
     choices: dict[str, Any] = {"by": by, "period": period, "weight": weight}
     if sql:
-        from scorecard_db.validation.stability_sql import stability_sql
-
         if latest or bins or json:
             raise ScorecardError("--sql prints a query of every period. Leave out --latest, --bins and --json.")
-        print(stability_sql(model, sql, source=data, columns=mapping(column), **choices))
+        print(model.stability_sql(sql, source=data, columns=mapping(column), fold_names=fold_names, **choices))
         return
-    if column:
-        raise ScorecardError("--column is for the query that --sql prints. Give --sql, or rename the column.")
-    from scorecard_db.data.groups import NO_VALUE
-    from scorecard_db.text import printable
-    from scorecard_db.validation.stability import stability
-
-    if not fail_at > 0:
+    if column or fold_names:
+        raise ScorecardError("--column and --fold-names are for the query that --sql prints. Give --sql as well.")
+    limit = model.record.spec.checks.psi[1] if fail_at is None else fail_at
+    if not limit > 0:
         raise ScorecardError(f"--fail-at is {fail_at}. Give a PSI above 0, such as 0.1.")
-    if latest and not by:
-        raise ScorecardError("--latest needs periods. Name their column with --by.")
     with options.open(data) as source:
-        table = stability(model, source, bins=bins, **choices)
-    if latest:
-        periods = list(table["period"].unique())
-        table = table[table["period"] == ([each for each in periods if each != NO_VALUE] or periods)[-1]]
+        table = model.stability(source, bins=bins, latest=latest, **choices)
     _print(table, json)
 
-    psi = table.groupby(["period", "variable"] if by else ["variable"], sort=False, as_index=False)[["psi"]].sum()
-    worst = psi.nlargest(1, "psi").iloc[0]
-    largest = printable(f"{worst['psi']:.3f}, for {worst['variable']}" + (f" in {worst['period']}" if by else ""))
-    if reached := int((psi["psi"] >= fail_at).sum()):
-        say(f"Shift found: {reached:,} of {len(psi):,} PSIs reach {fail_at:g}. The largest is {largest}.")
+    keys = ["period", "variable"] if by else ["variable"]
+    psi = table.groupby([*keys, "significant"], sort=False, as_index=False)[["psi"]].sum()
+    reached = psi[psi["psi"] >= limit]
+    if len(alarms := reached[reached["significant"]]):
+        say(f"Shift found: {len(alarms):,} of {len(psi):,} PSIs reach {limit:g} beyond chance. {_largest(alarms)}")
         raise typer.Exit(SHIFT_FOUND)
-    say(f"No PSI reaches {fail_at:g}. The largest is {largest}.")
+    if len(reached):
+        say(f"No shift found: {len(reached):,} of {len(psi):,} PSIs reach {limit:g}, but chance explains that.")
+    else:
+        say(f"No PSI reaches {limit:g}. {_largest(psi)}")
 
 
 @with_option_groups
@@ -189,24 +198,35 @@ def compare(
     data: Annotated[str | None, _optional_data("Rows on which to see what the change does.")] = None,
 ) -> None:
     """Show what changed between two cards: variables, cuts, points and performance."""
-    from scorecard_db.validation import comparison
-
-    cards = _load_card(before), _load_card(after)
+    first, second = _load_card(before), _load_card(after)
     if data is None:
-        print(comparison.compare(*cards))
+        print(first.compare(second))
         return
     with options.open(data) as source:
-        found = comparison.compare(*cards, source)
+        found = first.compare(second, source)
     print(found)
 
 
-def _load_card(path: Path) -> "CardRecord":
-    from scorecard_db.model.card import CardRecord
-    from scorecard_db.model.file import load
+def _load_card(path: Path) -> "Scorecard":
+    if not hasattr(model := load(path), "compare"):
+        raise ScorecardError(f"{str(path)!r} has no single table of bins. Compare its scores with evaluate --against.")
+    return cast("Scorecard", model)
 
-    if not isinstance(model := load(path), CardRecord):
-        raise ScorecardError(f"{str(path)!r} is a boosted model, which has no bins. Make its card with intervals.")
-    return model
+
+def _amount(given: str | None) -> float | str | None:
+    """A number, or else the name of a column."""
+    try:
+        return None if given is None else float(given)
+    except ValueError:
+        return given
+
+
+def _largest(psi: "pd.DataFrame") -> str:
+    from scorecard_db.text import printable
+
+    worst = psi.nlargest(1, "psi").iloc[0]
+    when = f" in {worst['period']}" if "period" in worst else ""
+    return printable(f"The largest is {worst['psi']:.3f}, for {worst['variable']}{when}.")
 
 
 def _print(table: "pd.DataFrame", as_json: bool) -> None:

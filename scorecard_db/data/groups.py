@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import get_args
 
 from scorecard_db.bins import EPOCH, MISSING, Bins, Value
+from scorecard_db.data.periods import in_numbered_order, in_time_order
 from scorecard_db.data.sources import Source
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_SEGMENTS
@@ -23,6 +24,10 @@ class Groups:
     labels: tuple[str, ...] = (WHOLE,)
     sql: str = "0"
     """Over t: the position of a row's label."""
+    in_time: bool = False
+    """They are periods of the calendar, from the earliest on."""
+    latest: str | None = None
+    """The label of the last period or of the largest number, where the labels have such an order."""
 
 
 def check_period(by: str | None, period: str | None) -> None:
@@ -33,7 +38,7 @@ def check_period(by: str | None, period: str | None) -> None:
 
 
 def segments_of(source: Source, by: str | None, period: Period | None = None) -> Groups:
-    """In rising order, with the rows that have no value last. Dates go by month unless `period` says otherwise."""
+    """In rising order or in time order, with the rows that have no value last. Dates go by month by default."""
     check_period(by, period)
     if by is None:
         return Groups()
@@ -59,13 +64,22 @@ def segments_of(source: Source, by: str | None, period: Period | None = None) ->
 
     if dated:
         bins, labels = Bins(value_type="date", cuts=tuple(starts.values())[1:]), list(starts)
+        in_time = ordered = True
     else:
         bins = Bins(value_type=column.value_type, groups=tuple((value,) for value in values))
         labels = [bins.spell(value) for value in values]
+        by_time = in_time_order(labels)
+        order = by_time or (range(len(labels)) if column.value_type == "number" else in_numbered_order(labels))
+        in_time, ordered = bool(by_time), bool(order) or len(labels) == 1
+        if order:
+            bins = bins.model_copy(update={"groups": tuple((values[at],) for at in order)})
+            labels = [labels[at] for at in order]
+    latest = labels[-1] if ordered else None
     if len(values) < len(found):
         labels.append(f"{NO_VALUE} " if NO_VALUE in labels else NO_VALUE)
     outcomes = {bin_id: str(bin_id if bin_id > MISSING else len(labels) - 1) for bin_id in bins.ids}
-    return Groups(tuple(labels), bin_case(bins, column.sql, outcomes, dialect, typed=True, nested=True))
+    position = bin_case(bins, column.sql, outcomes, dialect, typed=True, nested=True)
+    return Groups(tuple(labels), position, in_time, latest)
 
 
 def _is_number(value: float | None) -> bool:

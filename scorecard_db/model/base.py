@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
 from scorecard_db.batches import batched
 from scorecard_db.bins import Bins
+from scorecard_db.losses import LINEAR, LOGISTIC, Loss
 from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.spec import Scale
 from scorecard_db.sql import Dialect
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-    from scorecard_db.model.card import CardRecord
+    from scorecard_db.model.card import CardRecord, Characteristic
     from scorecard_db.model.trees import TreesRecord
 
 _FLAT_SUM_TERMS = 40
@@ -108,6 +110,13 @@ class Model(ABC):
     """Whether the base points and every characteristic's points are integers, in SQL too."""
     typical_points: float
     """The order of size of a difference in points that matters, such as the points that double the odds."""
+    binned: Sequence["Characteristic"] = ()
+    """For monitoring and reports: each of `characteristics` in bins, with its training counts and its mean points over
+    all the training rows. The names are distinct. It is empty where the training rows are unknown."""
+    points_by_bin: bool = False
+    """Whether each characteristic's points are simply those of its bin in `binned`."""
+    cards: Mapping[str, "CardRecord"] = MappingProxyType({})
+    """The printed cards that it consists of, by segment. A plain card has the one key "", and trees have none."""
 
     @abstractmethod
     def stages(self, values: Sequence[str], dialect: Dialect, *, itemised: bool, readable: bool = True) -> list[Stage]:
@@ -123,7 +132,10 @@ class Model(ABC):
         """The same points in Python, as [characteristic, row], from each input's doubles or strings."""
 
     def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
-        """SQL for the id of each characteristic's bin, from SQL for each input's value."""
+        """SQL for the id of each characteristic's bin in `binned`, from SQL for each input's value.
+
+        It is NULL in a row outside the characteristic's segment.
+        """
         raise NotImplementedError
 
     def bin_id_arrays(self, values: Sequence["pa.Array"]) -> list["NDArray[np.int64]"]:
@@ -143,6 +155,10 @@ class Model(ABC):
     def slow_to_plan(self, itemised: bool) -> bool:
         """Whether the SQL is so long that rows which come to Python anyway are better scored there."""
         return False
+
+    @property
+    def loss(self) -> Loss:
+        return LOGISTIC if self.scale else LINEAR
 
     @property
     def higher_is_safer(self) -> bool:

@@ -1,8 +1,8 @@
 """A fitted card: everything that scoring, monitoring and a report need, and no rows."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_serializer, model_validator
+from pydantic import Field, PlainSerializer, model_validator
 
 from scorecard_db.bins import Bins
 from scorecard_db.limits import MAX_VARIABLES
@@ -11,6 +11,11 @@ from scorecard_db.model.calibration import FittedRecord
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale, Spec
 from scorecard_db.spec.options import Encoding, Shape
+
+SavedSpec = Annotated[
+    Spec, PlainSerializer(lambda spec: spec.model_dump(mode="json", by_alias=True, exclude_unset=True))
+]
+"""A spec that saves only its given keys. A variable inherits the others, so writing defaults would change it."""
 
 
 class Target(Record):
@@ -117,6 +122,8 @@ class Performance(Record):
     sample: str
     rows: int
     figures: dict[str, float]
+    other_model: bool = False
+    """The figures are those of a model to compare with, such as the plain card or the teacher."""
 
 
 class Population(Record):
@@ -132,6 +139,8 @@ class Population(Record):
     """About the deciles of the score, closed on the left."""
     score_counts: tuple[float, ...]
     """The weighted count of each band."""
+    score_levels: tuple[tuple[float, float, float], ...] = ()
+    """Each score with its weighted count and bads, from `ScoreCounts.levels`. Format 1 did not record them."""
 
 
 class CardRecord(FittedRecord):
@@ -154,15 +163,10 @@ class CardRecord(FittedRecord):
     performance: tuple[Performance, ...] = ()
     edits: tuple[Edit, ...] = ()
     """The changes made in the editor since the fit, oldest first."""
-    spec: Spec
+    spec: SavedSpec
     """Pinned: it fits this card again."""
     provenance: dict[str, str] = Field(default_factory=dict)
     """What a validator needs to reproduce the fit: source, engine, solver, versions."""
-
-    @field_serializer("spec", mode="wrap")
-    def _only_given_keys(self, spec: Spec, _: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        # A variable inherits the keys that it leaves out, so writing defaults would change the spec.
-        return spec.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     @property
     def higher_is_safer(self) -> bool:

@@ -25,14 +25,16 @@ class CardModel(Model):
 
     def __init__(self, card: CardRecord) -> None:
         self.record = card
-        self.characteristics = card.variables
+        self.characteristics = self.binned = card.variables
+        self.cards = {"": card}
+        self.points_by_bin = all(variable.slope is None for variable in card.variables)
         self.inputs = [input_of(variable) for variable in card.variables]
         self.base_points = card.base_points
         self.scale = card.scale if card.loss == "logistic" else None
         printed = [card.base_points, *(bin.points for variable in card.variables for bin in variable.bins)]
         self.whole_points = (
             self.scale is not None
-            and all(variable.slope is None for variable in card.variables)
+            and self.points_by_bin
             and all(float(points).is_integer() and abs(points) < 2**31 / len(printed) for points in printed)
         )
         sizes = map(abs, [*printed, *card.population.score_cuts])

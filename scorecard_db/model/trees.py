@@ -8,10 +8,9 @@ from pydantic import Field, model_validator
 from scorecard_db.bins import Spellings, Value, ValueType, check_spellings
 from scorecard_db.limits import MAX_CATEGORIES, MAX_THRESHOLDS, MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREES, MAX_VARIABLES
 from scorecard_db.model.calibration import FittedRecord
-from scorecard_db.model.card import Characteristic, Notice, Performance, Population, Target
+from scorecard_db.model.card import Characteristic, Notice, Performance, Population, SavedSpec, Target
 from scorecard_db.records import Record
-from scorecard_db.spec import Scale
-from scorecard_db.spec.holdout import Holdout
+from scorecard_db.spec import Scale, Spec
 
 READING = {"value_type", "stored_as_text", "strays_missing", "untidy"}
 """The fields that say how a column is read, here as in a card's bins."""
@@ -114,8 +113,8 @@ class TreesRecord(FittedRecord):
     scale: Scale
     target: Target | None = None
     """Known only where the model was trained from a table."""
-    holdout: Holdout | None = None
-    """The training run's hold-out, pinned so that the same table splits the same way."""
+    spec: SavedSpec = Field(default_factory=Spec)
+    """The spec that `boost` was given, with its hold-out pinned so that the same table splits the same way."""
     population: Population | None = None
     """The training rows in summary, or the baseline rows of an imported booster."""
     binned: tuple[Characteristic, ...] = ()

@@ -1,8 +1,7 @@
-"""How well a score ranks and predicts, from weighted counts."""
+"""Statistics on weighted counts: ranking, rates and shifts, with their intervals and tests."""
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,35 +13,20 @@ Interval = tuple[float, float]
 Z_95 = 1.959963984540054
 EMPTY_SHARE = 1e-4
 """Stands in for the share of an empty bin, where the PSI would otherwise be infinite."""
-
-
-@dataclass(frozen=True)
-class RankSums:
-    """All that the AUC, the KS and their intervals need. SQL gives the same sums where the scores are many.
-
-    A bad row's placement is the share of the goods that are safer than it, and a good row's is the share of the
-    bads that are riskier. Ties count half. Either placement averages to the AUC.
-    """
-
-    bad: float
-    good: float
-    auc: float
-    bad_placement_square: float
-    """The mean, over the bads."""
-    good_placement_square: float
-    bad_share_at_ks: float
-    """The share of the bads on the safe side of the cut-off that parts the two classes most."""
-    good_share_at_ks: float
+SMALL_CLASS = 100
+"""With fewer bads or goods, DeLong's interval covers too seldom."""
 
 
 @dataclass(frozen=True)
 class Discrimination:
-    """Each figure is NaN unless both classes occur. Intervals are at 95%."""
+    """How well a score separates bads from goods. Each figure is NaN unless both occur. Intervals are at 95%."""
 
-    auc: float
-    ks: float
-    auc_interval: Interval
-    ks_interval: Interval
+    auc: float = math.nan
+    ks: float = math.nan
+    auc_error: float = math.nan
+    """DeLong's standard error."""
+    auc_interval: Interval = (math.nan, math.nan)
+    ks_interval: Interval = (math.nan, math.nan)
 
     @property
     def gini(self) -> float:
@@ -60,50 +44,58 @@ class Discrimination:
             found |= {name: getattr(self, name), f"{name}_low": low, f"{name}_high": high}
         return found
 
-    @classmethod
-    def from_sums(cls, sums: RankSums | None, evidence: float = 1.0) -> Self:
-        """DeLong's interval for the AUC, and for the KS that of two proportions at its cut-off.
 
-        `sums` is None unless both classes occur. `evidence` is the rows' worth of evidence in one unit of weight.
-        """
-        if sums is None:
-            return cls(math.nan, math.nan, (math.nan, math.nan), (math.nan, math.nan))
-        bads, goods = sums.bad * evidence, sums.good * evidence
-        ks = abs(sums.good_share_at_ks - sums.bad_share_at_ks)
-        if min(bads, goods) <= 1:
-            return cls(sums.auc, ks, (0.0, 1.0), (0.0, 1.0))
-        auc_variance = (sums.bad_placement_square - sums.auc**2) / (bads - 1)
-        auc_variance += (sums.good_placement_square - sums.auc**2) / (goods - 1)
-        ks_variance = sums.bad_share_at_ks * (1 - sums.bad_share_at_ks) / bads
-        ks_variance += sums.good_share_at_ks * (1 - sums.good_share_at_ks) / goods
-        return cls(sums.auc, ks, _unit_interval(sums.auc, auc_variance), _unit_interval(ks, ks_variance))
+def discrimination(
+    bad: ArrayLike, good: ArrayLike, squares: tuple[Floats, Floats] | None = None, auc: float | None = None
+) -> Discrimination:
+    """The AUC, Gini and KS, from the weighted bads and goods at each score, in rising order of risk.
 
-
-def discrimination(bad: ArrayLike, good: ArrayLike, evidence: float = 1.0) -> Discrimination:
-    """The exact AUC, Gini and KS, from the weighted counts at each distinct score in rising order of risk."""
+    `squares` are the sums of the bads' and the goods' squared sampling weights. Without them a weight is a number of
+    rows. `auc` is the exact AUC, where an entry pools scores that are not tied.
+    """
     bads, goods = np.asarray(bad, dtype=float), np.asarray(good, dtype=float)
-    bad_total, good_total = float(bads.sum()), float(goods.sum())
-    if not (bad_total > 0 and good_total > 0):
-        return Discrimination.from_sums(None)
-    bad_share, good_share = bads / bad_total, goods / good_total
-    bad_so_far, good_so_far = np.cumsum(bad_share), np.cumsum(good_share)
-    bad_placement, good_placement = good_so_far - good_share / 2, 1 - bad_so_far + bad_share / 2
-    widest = int(np.argmax(np.abs(good_so_far - bad_so_far)))
-    sums = RankSums(
-        bad=bad_total,
-        good=good_total,
-        auc=float(bad_share @ bad_placement),
-        bad_placement_square=float(bad_share @ bad_placement**2),
-        good_placement_square=float(good_share @ good_placement**2),
-        bad_share_at_ks=float(bad_so_far[widest]),
-        good_share_at_ks=float(good_so_far[widest]),
-    )
-    return Discrimination.from_sums(sums, evidence)
+    if not (bads.sum() > 0 and goods.sum() > 0):
+        return Discrimination()
+    shares = np.stack([bads / bads.sum(), goods / goods.sum()])
+    so_far = shares.cumsum(axis=1)
+    # A bad's placement is the share of the goods that are safer, and a good's the share of the bads that are riskier.
+    placements = np.stack([so_far[1] - shares[1] / 2, 1 - so_far[0] + shares[0] / 2])
+    auc = float(shares[0] @ placements[0]) if auc is None else auc
+    ks = float(np.abs(so_far[1] - so_far[0]).max())
+    variances = np.stack(squares or (bads, goods)) / np.array([[bads.sum()], [goods.sum()]]) ** 2
+    sizes = 1 / variances.sum(axis=1)
+    if sizes.min() < 1.5:
+        return Discrimination(auc, ks, math.nan, (0.0, 1.0), (0.0, 1.0))
+    error = math.sqrt((variances * (placements - auc) ** 2).sum(axis=1) @ (sizes / (sizes - 1)))
+    low, high = auc - Z_95 * error, auc + Z_95 * error
+    if sizes.min() < SMALL_CLASS:
+        least, most = _newcombe_interval(auc, sizes)
+        low, high = min(low, least), max(high, most)
+    return Discrimination(auc, ks, error, (max(low, 0.0), min(high, 1.0)), _ks_interval(so_far, variances))
 
 
-def _unit_interval(estimate: float, variance: float) -> Interval:
-    margin = Z_95 * math.sqrt(max(variance, 0.0))
-    return max(estimate - margin, 0.0), min(estimate + margin, 1.0)
+def _newcombe_interval(auc: float, sizes: Floats) -> Interval:
+    """The AUCs that a score test does not reject, with Hanley and McNeil's variance as Newcombe (2006) modified it."""
+    true = np.linspace(0, 1, 2001)
+    spread = 1 + (sizes.mean() - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    held = np.append(true[(auc - true) ** 2 <= Z_95**2 * true * (1 - true) * spread / sizes.prod()], auc)
+    return float(held.min()), float(held.max())
+
+
+def _ks_interval(so_far: Floats, variances: Floats) -> Interval:
+    """The interval of two proportions at the best cut-off, lowered to allow for the search for that cut-off.
+
+    The largest of many noisy gaps overstates the true one. Across the cut-offs that chance could have made the best,
+    the noise is a random walk, and a random walk's expected maximum is 0.8 of its standard deviation.
+    """
+    gaps, sizes = np.abs(so_far[1] - so_far[0]), 1 / variances.sum(axis=1)
+    best = int(gaps.argmax())
+    sizes = sizes[:, None]
+    shares = (so_far * sizes + 1) / (sizes + 2)  # Agresti and Caffo's, which never have a variance of 0.
+    margins = Z_95 * np.sqrt((shares * (1 - shares) / (sizes + 2)).sum(axis=0))
+    first, last = np.flatnonzero(gaps + margins >= gaps[best])[[0, -1]]
+    excess = 0.8 * math.sqrt(variances[:, first + 1 : last + 1].sum())
+    return max(float(gaps[best] - margins[best]) - excess, 0.0), min(float((gaps + margins).max()), 1.0)
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> Floats:
@@ -137,3 +129,27 @@ def jeffreys(bad: Floats, count: Floats, predicted: Floats) -> tuple[Floats, Flo
     low = np.where(bad > 0, betaincinv(a, b, 0.025), 0.0)
     high = np.where(bad < count, betaincinv(a, b, 0.975), 1.0)
     return low, high, np.asarray(betainc(a, b, predicted), dtype=float)
+
+
+def shift_statistic(expected: Floats, actual: Floats, expected_rows: float, rows: Floats) -> Floats:
+    """The G statistic of each row of `actual` counts against the `expected`. It is chi-square if nothing has changed.
+
+    The PSI itself is no test: one bin that a small sample leaves empty makes it large. The sizes are effective rows.
+    Williams's correction holds the level in small samples, and one row is taken off, so that a stray row shows nothing.
+    """
+    before, after = (ratio(counts, np.sum(counts, axis=-1, keepdims=True)) for counts in (expected, actual))
+    before = np.where(before > 0, before, np.minimum(after, EMPTY_SHARE))
+    divergence = (after * np.log(np.where(after > 0, ratio(after, before), 1))).sum(axis=-1)
+    correction = 1 + rows / expected_rows + (max(int(np.count_nonzero(expected)), 2) + 1) / (6 * rows)
+    return np.asarray(np.maximum(2 * (rows - 1), 0) * np.maximum(divergence, 0) / correction)
+
+
+def shift_limit(freedom: int, level: float) -> tuple[float, float]:
+    """(a, b) such that chance takes any of P periods' statistics past a + b ln P with a probability of about `level`.
+
+    This is Bonferroni's limit, in a form that a warehouse can compute from its own number of periods.
+    """
+    from scipy.special import chdtri
+
+    one, thirty = chdtri(freedom, [level, level / 30]).tolist()
+    return one, (thirty - one) / math.log(30)

@@ -12,7 +12,6 @@ from matplotlib.ticker import MaxNLocator
 
 from scorecard_db.data.groups import NO_VALUE
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.baseline import PSI_SHIFTED, PSI_WATCH
 from scorecard_db.model.tables import find_variable
 from scorecard_db.report import figures
 from scorecard_db.report.figures import (
@@ -28,7 +27,7 @@ from scorecard_db.report.figures import (
     square,
     styled,
 )
-from scorecard_db.report.review import Review
+from scorecard_db.report.review import PSI_SHIFTED, PSI_WATCH, Review
 from scorecard_db.validation.evaluation import Evaluation
 
 _HISTOGRAM_BARS = 30
@@ -66,7 +65,7 @@ class Charts:
         widest = f"KS {_figure(found.ks)} at {scores[at]:.4g}"
         axes.plot([scores[at]] * 2, [bads[at], goods[at]], color=figures.INK, linewidth=1, label=widest)
         axes.set_ylim(0, 1.01)
-        axes.legend(loc="lower left" if self.review.model.higher_is_safer else "lower right")
+        axes.legend(loc="lower left" if self.review.card.higher_is_safer else "lower right")
         return chart
 
     @styled
@@ -78,7 +77,7 @@ class Charts:
         locator = MaxNLocator(_HISTOGRAM_BARS, integer=bool(np.all(scores % 1 == 0)), steps=[1, 2, 4, 5, 10])
         edges = np.asarray(locator.tick_values(scores.min(), scores.max() + 1e-9 * (1 + abs(scores.max()))))
         classes = [("good_approved", "goods", SAFE), ("bad_approved", "bads", RISKY)]
-        if self.review.model.loss == "linear":
+        if self.review.card.loss == "linear":
             classes = [("approval_rate", "all rows", figures.SAMPLE_COLOURS[0])]
             axes.set_ylabel("Share of rows")
         for key, label, colour in classes:
@@ -90,7 +89,7 @@ class Charts:
 
     @styled
     def calibration(self) -> Chart:
-        logistic = self.review.model.loss == "logistic"
+        logistic = self.review.card.loss == "logistic"
         chart, axes = square("Calibration by score band", "Predicted", "Observed, with 95% interval", "xy" * logistic)
         for name, found in self._evaluations("calibration").items():
             bands = found.calibration.dropna(subset="observed")
@@ -107,7 +106,7 @@ class Charts:
 
     @styled
     def gains(self) -> Chart:
-        logistic = self.review.model.loss == "logistic"
+        logistic = self.review.card.loss == "logistic"
         captured = "Bads captured" if logistic else "Share of the target's total"
         chart, axes = square("Cumulative gains", "Rows, riskiest first", captured, "xy")
         for name, found in self._evaluations("gains").items():
@@ -119,7 +118,7 @@ class Charts:
 
     @styled
     def cutoffs(self) -> Chart:
-        logistic = self.review.model.loss == "logistic"
+        logistic = self.review.card.loss == "logistic"
         outcome = "Bad rate" if logistic else "Mean"
         chart, axes = square("Cut-off trade-off", "Approval rate", f"{outcome} of the approved", "x" + "y" * logistic)
         for name, found in self._evaluations("cutoffs").items():
@@ -144,7 +143,7 @@ class Charts:
             labels.sort(key=lambda label: (label == NO_VALUE, label))
         joined: dict[str, Any] = {} if dated else {"linestyle": "none"}
         key, title = (
-            ("gini", "Gini") if self.review.model.loss == "logistic" else ("rank_correlation", "Rank correlation")
+            ("gini", "Gini") if self.review.card.loss == "logistic" else ("rank_correlation", "Rank correlation")
         )
         chart = Chart(figsize=(WIDE, 4.0))
         upper, lower = chart.subplots(2, sharex=True, gridspec_kw={"hspace": 0.3})
@@ -166,7 +165,7 @@ class Charts:
     @styled
     def points(self, most: int = 25) -> Chart:
         """The range of points of each variable, widest first."""
-        binned = [variable for variable in self.review.model.variables if variable.slope is None]
+        binned = [variable for variable in self.review.card.variables if variable.slope is None]
         spans = {each.name: [bin.points for bin in each.bins if bin.rows] for each in binned}
         names = sorted(spans, key=lambda name: min(spans[name]) - max(spans[name]))[:most]
         chart, (axes,) = rows_chart(names, [1], 0.2)
@@ -178,7 +177,7 @@ class Charts:
     @styled
     def variable(self, name: str) -> Chart:
         """Each bin's share of the rows and bad rate in every sample, and its points."""
-        variable, logistic = find_variable(self.review.model, name), self.review.model.loss == "logistic"
+        variable, logistic = find_variable(self.review.card, name), self.review.card.loss == "logistic"
         samples = self.review.bins[name]
         used = np.flatnonzero(np.any([table["rows"] > 0 for table in samples.values()], axis=0))
         bins = [variable.bins[place] for place in used]
@@ -202,7 +201,7 @@ class Charts:
         return chart
 
     def _point_bars(self, axes: Axes, points: Sequence[float]) -> None:
-        colours = [SAFE if (each > 0) == self.review.model.higher_is_safer else RISKY for each in points]
+        colours = [SAFE if (each > 0) == self.review.card.higher_is_safer else RISKY for each in points]
         labels = [
             format(each, "z,.0f" if abs(each) >= 1000 else "z.4g").replace("-", "\N{MINUS SIGN}") for each in points
         ]
@@ -223,7 +222,7 @@ class Charts:
         axes.legend(drawn, [clipped(name, 22) + ending for name, ending in endings.items()], loc=where)
 
     def _evaluations(self, chart: str, *, logistic: bool = False) -> dict[str, Evaluation]:
-        if logistic and self.review.model.loss == "linear":
+        if logistic and self.review.card.loss == "linear":
             raise ScorecardError(f'the {chart} chart needs goods and bads, and this card has loss = "linear".')
         if not self.review.evaluations:
             raise ScorecardError(f"the {chart} chart needs labelled rows. Give charts() the fit's table, or samples=.")

@@ -27,14 +27,14 @@ def page_of(review: Review, title: str) -> str:
     return environment.get_template("report.html").render(
         title=title,
         today=date.today(),
-        model=review.model,
+        model=review.card,
         review=review,
         verdict=verdict_of(review),
         tables=Tables(review),
         charts=Charts(review),
-        base_points=base_points(review.model),
-        scale=scale_sentence(review.model),
-        spec=to_toml(review.model.spec),
+        base_points=base_points(review.card),
+        scale=scale_sentence(review.card),
+        spec=to_toml(review.card.spec),
         empty_share=EMPTY_SHARE,
         fingerprint=review.fingerprint,
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from scorecard_db.errors import ScorecardError, import_extra
 from scorecard_db.files import PathLike, atomic_path, check_output, write_text
-from scorecard_db.model.card import CardRecord
+from scorecard_db.model.base import Model
 from scorecard_db.progress import announce
 from scorecard_db.report.review import review
 from scorecard_db.report.workbook import write_card_csv, write_workbook
@@ -20,7 +20,7 @@ _LIBRARIES = {".html": "matplotlib", ".htm": "matplotlib", ".xlsx": "xlsxwriter"
 
 
 def write_report(
-    model: CardRecord,
+    model: Model,
     path: PathLike,
     data: object = None,
     *,
@@ -37,14 +37,14 @@ def write_report(
         if data is not None or samples:
             raise ScorecardError(f"{str(path)!r} would hold only the card. For samples, write .html or .xlsx.")
         with atomic_path(destination) as partial:
-            write_card_csv(model, partial)
+            write_card_csv(model.cards[""], partial)
         return destination
     if ending not in _LIBRARIES:
         raise ScorecardError(f"cannot write a report to {str(path)!r}. End the name in .html or .xlsx.")
     import_extra(_LIBRARIES[ending], "report")
 
     measured = review(model, data, samples=samples, con=con, read=read, by=by, period=period)
-    title = title or f"Scorecard for {model.target.name}"
+    title = title or f"Scorecard for {measured.card.target.name}"
     announce("writing the report", 0.8)
     if ending == ".xlsx":
         with atomic_path(destination, measured.inputs) as partial:
@@ -57,7 +57,7 @@ def write_report(
 
 
 def charts(
-    model: CardRecord,
+    model: Model,
     data: object = None,
     *,
     samples: Mapping[str, object] | None = None,

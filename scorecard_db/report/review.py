@@ -11,25 +11,27 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from scorecard_db.data.groups import Groups, check_period, segments_of
+from scorecard_db.binning.counts import BinCounts
+from scorecard_db.data.groups import Groups, check_period
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source, open_source
 from scorecard_db.data.split import TRAINING, split
 from scorecard_db.errors import ScorecardError, ScorecardWarning
 from scorecard_db.limits import MAX_SAMPLES
+from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.file import dumps
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.merging import weight_of_evidence
-from scorecard_db.numerics.metrics import ratio
 from scorecard_db.progress import announce
 from scorecard_db.spec.options import Period
 from scorecard_db.spec.reading import Reading, ReadOptions, read_options
-from scorecard_db.validation.card_counts import BinCounts, CardCounts, count_bins, marginal_contributions
+from scorecard_db.validation.bin_counts import ModelCounts, count_bins, marginal_contributions
 from scorecard_db.validation.evaluation import Evaluation, measure
-from scorecard_db.validation.scored_rows import labelled_rows, opened, outcome_of, usable_weight
+from scorecard_db.validation.scored_rows import labelled, opened
 from scorecard_db.validation.stability import psi_table
 
 SUPPLIED = "supplied rows"
+PSI_WATCH, PSI_SHIFTED = 0.10, 0.25
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,7 @@ class ReviewedSample:
     rows: int
     figures: dict[str, float]
     origin: str = "the card file"
-    counts: CardCounts | None = None
-    """With one segment."""
+    counts: list[BinCounts] | None = None
     labelled: bool = True
     in_sample: bool = False
     """These are the rows that the card was fitted on."""
@@ -53,16 +54,20 @@ class ReviewedSample:
 
 @dataclass(frozen=True)
 class Review:
-    model: CardRecord
+    model: Model
     samples: list[ReviewedSample]
     by: str | None = None
     """What divides the samples, such as "quarter of applied"."""
     inputs: list[Path] = field(default_factory=list)
 
     @property
+    def card(self) -> CardRecord:
+        return self.model.cards[""]
+
+    @property
     def fingerprint(self) -> str:
         """The start of the card file's SHA-256, which ties a printed page to one card."""
-        return hashlib.sha256(dumps(self.model).encode()).hexdigest()[:12]
+        return hashlib.sha256(dumps(self.card).encode()).hexdigest()[:12]
 
     @property
     def evaluations(self) -> dict[str, Evaluation]:
@@ -74,36 +79,26 @@ class Review:
         counted = [(sample, sample.counts) for sample in self.samples if sample.counts]
         return {
             variable.name: {
-                sample.name: self._bin_figures(variable, sample, counts.variables[index]) for sample, counts in counted
+                sample.name: self._bin_figures(variable, sample, counts[index]) for sample, counts in counted
             }
-            for index, variable in enumerate(self.model.variables)
+            for index, variable in enumerate(self.model.binned)
         }
 
     def _bin_figures(self, variable: Characteristic, sample: ReviewedSample, counts: BinCounts) -> pd.DataFrame:
-        count, bad = counts.count[0], counts.bad[0]
-        rate, woe, iv = np.full((3, len(count)), np.nan)
+        rate, woe, iv = np.full((3, len(counts.count)), np.nan)
+        pool = [place if bin.joined_to is None else bin.joined_to for place, bin in enumerate(variable.bins)]
         if sample.labelled:
-            rate = ratio(bad, count)
+            rate, woe = counts.rate, counts.woe(pool=pool, continuous=not self.model.loss.has_classes)
         if sample.in_sample:
             woe, iv = np.array([(bin.woe, bin.iv) for bin in variable.bins]).T
-        elif sample.labelled:
-            # A joined bin has the WOE of the pool that it joins.
-            pools = [place if bin.joined_to is None else bin.joined_to for place, bin in enumerate(variable.bins)]
-            pooled_count, pooled_bad = (
-                np.bincount(pools, each, len(pools)).astype(float)[pools] for each in (count, bad)
-            )
-            good, totals = np.maximum(pooled_count - pooled_bad, 0), (bad.sum(), count.sum() - bad.sum())
-            if self.model.loss == "linear":
-                woe = ratio(pooled_bad, pooled_count) - bad.sum() / count.sum()
-            elif min(totals) > 0:
-                woe = weight_of_evidence(pooled_bad, good, totals)
-                iv = (bad / totals[0] - (count - bad) / totals[1]) * woe
-        columns = {"rows": counts.rows[0], "count": count, "share": count / count.sum(), "rate": rate}
-        return pd.DataFrame(columns | {"woe": np.where(count > 0, woe, np.nan), "iv": iv})
+        elif sample.labelled and self.model.loss.has_classes:
+            iv = counts.iv(pool=pool)
+        columns = {"rows": counts.rows, "count": counts.count, "share": counts.share, "rate": rate}
+        return pd.DataFrame(columns | {"woe": np.where(counts.count > 0, woe, np.nan), "iv": iv})
 
 
 def review(
-    model: CardRecord,
+    model: Model,
     data: object = None,
     *,
     samples: Mapping[str, object] | None = None,
@@ -122,7 +117,7 @@ def review(
             return stack.enter_context(open_source(source, con=con, read=read_options(read, over)))
 
         given = {str(name): open_rows(source) for name, source in (samples or {}).items()}
-        whole = None if data is None else open_rows(data, model.spec.read)
+        whole = None if data is None else open_rows(data, model.record.spec.read)
         sources = [*given.values(), *filter(None, [whole])]
         if by and not sources:
             raise ScorecardError(f"by={by!r} needs rows to divide. Give the fit's table, or samples.")
@@ -144,12 +139,13 @@ def review(
     return Review(model, _with_recorded(model, measured), f"{period} of {by}" if period else by, inputs)
 
 
-def _with_recorded(model: CardRecord, measured: list[ReviewedSample]) -> list[ReviewedSample]:
+def _with_recorded(model: Model, measured: list[ReviewedSample]) -> list[ReviewedSample]:
     """The training rows first. The card file stands in for the samples of the fit that were not measured again."""
-    recorded = {each.sample: ReviewedSample(each.sample, each.rows, each.figures) for each in model.performance}
-    training = recorded.pop(TRAINING, ReviewedSample(TRAINING, model.population.rows, {}))
+    recorded = {each.sample: ReviewedSample(each.sample, each.rows, each.figures) for each in model.record.performance}
+    training = recorded.pop(TRAINING, ReviewedSample(TRAINING, model.cards[""].population.rows, {}))
     first = next(
-        (each for each in measured if each.in_sample), replace(training, counts=_recorded(model), in_sample=True)
+        (each for each in measured if each.in_sample),
+        replace(training, counts=list(map(BinCounts.of, model.binned)), in_sample=True),
     )
     others = [
         replace(each, name=f"{each.name} (supplied)") if each.name == first.name else each
@@ -159,63 +155,48 @@ def _with_recorded(model: CardRecord, measured: list[ReviewedSample]) -> list[Re
     return [first, *(recorded | {each.name: each for each in others}).values()]
 
 
-def _development(model: CardRecord, source: Source) -> dict[str, Source]:
+def _development(model: Model, source: Source) -> dict[str, Source]:
     """Any other table would split elsewhere, and its "test" sample could hold training rows."""
-    parts = {TRAINING: source}
-    if model.spec.holdout:
+    parts, card = {TRAINING: source}, model.cards[""]
+    if card.spec.holdout:
         with suppress(ScorecardError):
-            parts = split(source, model.spec.holdout, model.target)
+            parts = split(source, card.spec.holdout, card.target)
     with opened(parts[TRAINING], None, model) as rows:
-        if labelled := labelled_rows(rows, model.target):
-            outcome = outcome_of(rows, model.target)
-            if _are_training_rows(model, count_bins(labelled, model, Groups(), outcome.w, outcome.y)):
-                return parts
+        if (sample := labelled(rows, card.target)) and _are_training_rows(model, count_bins(model, sample, Groups())):
+            return parts
     message = f"{source.description} is not the table that the card was fitted on, so it is reported as one sample."
     warnings.warn(message, ScorecardWarning, stacklevel=5)
     return {SUPPLIED: source}
 
 
-def _measure(model: CardRecord, name: str, source: Source, by: str | None, period: Period | None) -> ReviewedSample:
+def _measure(model: Model, name: str, source: Source, by: str | None, period: Period | None) -> ReviewedSample:
     with opened(source, None, model) as rows:
-        segments = segments_of(rows, by, period) if by and rows.has(by) else Groups()
-        evaluation = contributions = None
-        if labelled := labelled_rows(rows, model.target):
-            outcome = outcome_of(rows, model.target)
-            evaluation = measure(model, rows, model.target, segments)
-            by_period = count_bins(labelled, model, segments, outcome.w, outcome.y)
-            counts = by_period.pooled()
-            contributions = marginal_contributions(labelled, model, outcome.w, outcome.y, counts.mean_points[0])
-        else:
-            by_period = count_bins(rows, model, segments, usable_weight(rows, model.target))
-            if not by_period.score.count.sum():
-                raise ScorecardError(f"the sample {name!r}, {rows.description}, has no rows. Leave it out.")
-            counts = by_period.pooled()
+        sample = labelled(rows, model.record.target) or Sample.unlabelled(rows, model.record.target)
+        groups = sample.groups(by, period) if by and rows.has(by) else Groups()
+        by_period = count_bins(model, sample, groups)
+        if not by_period.count.sum():
+            raise ScorecardError(f"the sample {name!r}, {rows.description}, has no rows. Leave it out.")
+        counts, evaluation, contributions = by_period.summed(), None, None
+        if sample.has_labels:
+            evaluation = measure(model, sample, groups)
+            contributions = marginal_contributions(model, sample, counts.mean_points[0])
     return ReviewedSample(
         name,
-        int(counts.score.rows.sum()),
+        int(counts.bins[0].rows.sum()),
         evaluation.figures if evaluation else {},
         source.description,
-        counts,
+        [each[0] for each in counts.bins[1:]],
         labelled=evaluation is not None,
         in_sample=_are_training_rows(model, counts),
         evaluation=evaluation,
         contributions=contributions,
-        stability=psi_table(model, counts, Groups()),
-        stability_by_period=None if segments == Groups() else psi_table(model, by_period, segments),
+        stability=psi_table(model, counts, Groups(), counts.count > 0),
+        stability_by_period=None if groups == Groups() else psi_table(model, by_period, groups, by_period.count > 0),
     )
 
 
-def _recorded(model: CardRecord) -> CardCounts:
-    def as_counts(variable: Characteristic) -> BinCounts:
-        return BinCounts(*np.array([(bin.rows, bin.count, bin.bad) for bin in variable.bins]).T[:, None])
-
-    bands = np.array([model.population.score_counts])
-    means = np.array([[variable.mean_points for variable in model.variables]])
-    return CardCounts(BinCounts(bands, bands, bands * np.nan), list(map(as_counts, model.variables)), means)
-
-
-def _are_training_rows(model: CardRecord, counts: CardCounts) -> bool:
-    return int(counts.score.rows.sum()) == model.population.rows and all(
-        np.array_equal(found.rows, fitted.rows) and np.allclose(found.bad, fitted.bad)
-        for found, fitted in zip(counts.variables, _recorded(model).variables, strict=True)
+def _are_training_rows(model: Model, counts: ModelCounts) -> bool:
+    return int(counts.bins[0].rows.sum()) == model.cards[""].population.rows and all(
+        np.array_equal(found.rows[0], fitted.rows) and np.allclose(found.bad[0], fitted.bad)
+        for found, fitted in zip(counts.bins[1:], map(BinCounts.of, model.binned), strict=False)
     )

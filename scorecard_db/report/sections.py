@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from scorecard_db.model import tables as card_tables
-from scorecard_db.model.baseline import PSI_SHIFTED, PSI_WATCH
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
-from scorecard_db.report.review import Review
+from scorecard_db.report.review import PSI_SHIFTED, PSI_WATCH, Review
 from scorecard_db.report.table import LOGISTIC_FORMS, Table
 from scorecard_db.validation.bands import nearest_cutoffs
 
@@ -26,7 +25,7 @@ class Tables:
 
     @property
     def model(self) -> CardRecord:
-        return self.review.model
+        return self.review.card
 
     @property
     def rate(self) -> str:
@@ -143,7 +142,7 @@ class Tables:
 
     def stability(self, *, by_period: bool = False) -> Table:
         frames = {
-            sample.name: table.drop(columns=["rows", "p_value", *["period"] * (not by_period)])
+            sample.name: table.drop(columns=["rows", "p_value", "significant", *["period"] * (not by_period)])
             for sample in self.review.samples
             if (table := sample.stability_by_period if by_period else sample.stability) is not None
             and (by_period or not sample.in_sample)

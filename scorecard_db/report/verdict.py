@@ -8,10 +8,10 @@ from typing import Literal
 import pandas as pd
 
 from scorecard_db.bins import MISSING, OTHER
-from scorecard_db.model.baseline import PSI_SHIFTED, PSI_WATCH, STABLE
 from scorecard_db.report.display import notice_lines
-from scorecard_db.report.review import SUPPLIED, Review, ReviewedSample
+from scorecard_db.report.review import PSI_SHIFTED, PSI_WATCH, SUPPLIED, Review, ReviewedSample
 from scorecard_db.validation.evaluation import Evaluation
+from scorecard_db.validation.training_bins import STABLE
 
 Status = Literal["fail", "review", "pass"]
 
@@ -57,7 +57,7 @@ class Verdict:
 
 
 def verdict_of(review: Review) -> Verdict:
-    ranking = "Gini" if review.model.loss == "logistic" else "Rank correlation"
+    ranking = "Gini" if review.card.loss == "logistic" else "Rank correlation"
     tests: list[tuple[str, str, Callable[[Review, ReviewedSample], Result | None]]] = [
         (
             "Ranking",
@@ -110,7 +110,7 @@ def verdict_of(review: Review) -> Verdict:
 
 def _summary(review: Review) -> str:
     """The latest labelled sample, in a sentence or two."""
-    key, name = ("gini", "the Gini") if review.model.loss == "logistic" else ("r2", "R²")
+    key, name = ("gini", "the Gini") if review.card.loss == "logistic" else ("r2", "R²")
     if not (measured := [each for each in review.samples if not math.isnan(each.figures.get(key, math.nan))]):
         return ""
     sample, value = measured[-1], measured[-1].figures[key]
@@ -121,7 +121,7 @@ def _summary(review: Review) -> str:
 
 
 def _prediction(review: Review, found: Evaluation) -> str:
-    outcome, form = ("a bad rate", ".2%") if review.model.loss == "logistic" else ("a mean", ",.5g")
+    outcome, form = ("a bad rate", ".2%") if review.card.loss == "logistic" else ("a mean", ",.5g")
     return f"The card predicts {outcome} of {found.predicted:{form}}, and {found.observed:{form}} is observed."
 
 
@@ -147,12 +147,12 @@ def _other_findings(review: Review) -> Iterator[Finding]:
                 listed = _listed(moved["variable"] + " in " + moved["period"], moved["psi"])
                 message = f"The PSI is {PSI_WATCH:.2f} or more for {listed}."
                 yield Finding("review", f"Stability by {review.by}, {sample.name}", message)
-    for line in notice_lines(review.model):
+    for line in notice_lines(review.card):
         yield Finding("review", "From the fit", line)
 
 
 def _ranking(review: Review, sample: ReviewedSample) -> Result | None:
-    key, name = ("gini", "The Gini") if review.model.loss == "logistic" else ("rank_correlation", "The correlation")
+    key, name = ("gini", "The Gini") if review.card.loss == "logistic" else ("rank_correlation", "The correlation")
     value, trained = sample.figures.get(key, math.nan), review.samples[0].figures.get(key, math.nan)
     if math.isnan(value):
         message = f"{name} cannot be measured, since every row has the same outcome or the same score."
@@ -176,7 +176,7 @@ def _calibration(review: Review, sample: ReviewedSample) -> Result | None:
     over, shown = found.observed / found.predicted - 1, f"{found.observed / found.predicted:.2f}"
     if abs(over) >= MISCALIBRATION[0] and min(found.p_value, 1 - found.p_value) < SIGNIFICANCE:
         message = _prediction(review, found)
-        if rate := review.model.scale.population_bad_rate:
+        if rate := review.card.scale.population_bad_rate:
             return Result("review", shown, f"{message} It is set to a population that is {rate:.2%} bad.")
         return Result("fail" if over >= MISCALIBRATION[1] else "review", shown, message)
     bands = found.calibration
@@ -215,12 +215,12 @@ def _by_psi(table: pd.DataFrame, message: str) -> Result:
 
 
 def _gaps(review: Review, sample: ReviewedSample) -> Result | None:
-    if sample.counts is None or sample.in_sample or not review.model.variables:
+    if sample.counts is None or sample.in_sample or not review.card.variables:
         return None
     rises = {
         f"{variable.name} {kind}": review.bins[variable.name][sample.name]["share"][place]
-        - bin.count / review.model.population.count
-        for variable in review.model.variables
+        - bin.count / review.card.population.count
+        for variable in review.card.variables
         for place, bin in enumerate(variable.bins)
         if (kind := {MISSING: "missing", OTHER: "unseen"}.get(bin.id))
     }
@@ -232,9 +232,9 @@ def _gaps(review: Review, sample: ReviewedSample) -> Result | None:
 
 
 def _size(review: Review, sample: ReviewedSample) -> Result | None:
-    if (found := sample.evaluation) is None or review.model.loss == "linear":
+    if (found := sample.evaluation) is None or review.card.loss == "linear":
         return None
-    size = found.rows if review.model.spec.model.weights == "sampling" else found.count
+    size = found.rows if review.card.spec.model.weights == "sampling" else found.count
     fewer = size * min(found.observed, 1 - found.observed)
     message = f"With {fewer:,.0f} {'bads' if found.observed < 0.5 else 'goods'}, every figure is uncertain."
     return Result("review", f"{fewer:,.0f}", message) if fewer < FEW_OF_A_CLASS else Result("pass", f"{fewer:,.0f}")

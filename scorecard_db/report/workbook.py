@@ -55,12 +55,12 @@ def write_workbook(review: Review, title: str, path: Path) -> None:
         "Stability": tables.stability(),
         "Stability by period": tables.stability(by_period=True),
         "Variables by sample": tables.variables_by_sample(),
-        "Bins by sample": tables.bins(review.model.variables),
+        "Bins by sample": tables.bins(review.card.variables),
         "Constraints": tables.constraints(),
         "Selection": tables.steps(),
         "Dropped": tables.dropped(),
         "Reproduction": tables.reproduction(),
-        "Spec": Table.of("Spec", pd.DataFrame({"line": to_toml(review.model.spec).splitlines()})),
+        "Spec": Table.of("Spec", pd.DataFrame({"line": to_toml(review.card.spec).splitlines()})),
     }
     with (
         path.open("wb") as file,

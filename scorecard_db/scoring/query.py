@@ -96,7 +96,7 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
         return [*stages, Stage("score", total, fenced=dialect.lateral)]
     if ranking.by_bin:
         bin_ids = model.bin_id_sql([f"s.{alias}" for alias in values], dialect)
-        stages[1:] = _carrying(stages[1:], {f"reason_bin{at}": bin_ids[at] for at in ranking.by_bin})
+        stages[1:] = carrying(stages[1:], {f"reason_bin{at}": bin_ids[at] for at in ranking.by_bin})
 
     ranks, notes = {}, {}
     for index, reason in enumerate(ranking.reasons):
@@ -113,7 +113,7 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
     return [*stages, Stage("reasons", places, passes_on=True)]
 
 
-def _carrying(stages: Sequence[Stage], columns: Mapping[str, str]) -> list[Stage]:
+def carrying(stages: Sequence[Stage], columns: Mapping[str, str]) -> list[Stage]:
     """The stages, of which the first also computes these columns and the others pass them on."""
     first, *later = stages
     passed = {alias: f"s.{alias}" for alias in columns}

@@ -9,6 +9,7 @@ from pydantic import Field, StrictBool, StrictInt, field_validator, model_valida
 from scorecard_db.limits import MAX_BINS, MAX_CONSTRAINTS, MAX_SPECIAL_CODES, MAX_VARIABLES
 from scorecard_db.losses import LOGISTIC, Loss
 from scorecard_db.records import Record
+from scorecard_db.spec.checks import Checks, Documentation
 from scorecard_db.spec.constraints import Constraint
 from scorecard_db.spec.holdout import Holdout
 from scorecard_db.spec.reading import ReadOptions
@@ -161,6 +162,8 @@ class Spec(Record):
     reasons: Reasons = Field(default_factory=Reasons)
     holdout: Holdout | None = None
     read: ReadOptions = Field(default_factory=ReadOptions)
+    checks: Checks = Field(default_factory=Checks)
+    documentation: Documentation = Field(default_factory=Documentation)
 
     @field_validator("constraints")
     @classmethod

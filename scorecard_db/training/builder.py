@@ -85,6 +85,7 @@ def card_record(
         left_out=sample.left_out,
         score_cuts=tuple(cuts),
         score_counts=tuple(band_counts),
+        score_levels=scores.levels(),
     )
     origin = {"source": sample.source.description, "engine": sample.source.engine.describe()}
     return CardRecord(

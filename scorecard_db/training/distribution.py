@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
 
 from scorecard_db.binning.codes_table import CodesTable
 from scorecard_db.data.sums import sums_by
+from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
-from scorecard_db.numerics.metrics import discrimination
 from scorecard_db.numerics.patterns import Patterns
+from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.spec import Scale
 from scorecard_db.sql import macro
 
-BANDS = 10
 NEAR_CUTOFF_SHARE = 0.02
 
 
@@ -47,23 +46,18 @@ class ScoreDistribution:
 
     def bands(self) -> tuple[list[float], list[float]]:
         """Cuts near the deciles, closed on the left, and each band's count."""
-        below = np.round(np.cumsum(self.count) / self.count.sum(), 10)[:-1]
-        if not len(below):
-            return [], [float(self.count.sum())]
-        starts = np.unique(np.abs(below - np.arange(1, BANDS)[:, None] / BANDS).argmin(axis=1)) + 1
-        cuts = [round(key * 10.0**-self.digits, self.digits) for key in self.keys[starts].tolist()]
-        return cuts, np.add.reduceat(self.count, np.append(0, starts)).tolist()
+        return self._counts().bands()
+
+    def levels(self) -> tuple[tuple[float, float, float], ...]:
+        return self._counts().levels()
 
     def figures(self, scale: Scale, binary: bool) -> dict[str, float]:
-        by_risk = slice(None, None, -1 if scale.higher == "safer" else 1)
-        found = discrimination(self.total[by_risk], np.maximum(self.count - self.total, 0)[by_risk])
-        margin = ((self.keys + (0 if self.whole else 0.5)) * 10.0**-self.digits - scale.offset) / scale.factor
-        chance, count = expit(margin), float(self.count.sum())
-        figures = {"auc": found.auc, "gini": found.gini, "ks": found.ks}
-        figures["log_loss"] = float(self.count @ np.logaddexp(0, margin) - self.total @ margin) / count
-        if binary:
-            figures["brier"] = float(self.count @ chance**2 + self.total @ (1 - 2 * chance)) / count
-        return figures
+        middles = (self.keys + (0 if self.whole else 0.5)) * 10.0**-self.digits
+        return self._counts(ProbabilityCurve.of(scale).at(middles), scale.higher == "safer", binary).figures()
+
+    def _counts(self, probability: Floats | None = None, safer: bool = False, binary: bool = True) -> ScoreCounts:
+        starts = np.round(self.keys * 10.0**-self.digits, self.digits)
+        return ScoreCounts.of(starts, self.count, self.total, probability, higher_is_safer=safer, binary=binary)
 
     def mean_points_near(self, cutoff: float) -> dict[int, float]:
         """Each column's mean points among the 2% of rows that score nearest to the cut-off."""

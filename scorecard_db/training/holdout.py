@@ -1,20 +1,19 @@
 """A fit on part of the rows, measured on the rest."""
 
-import math
 from dataclasses import replace
 
-from scorecard_db.data.groups import Groups
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING, dividing_columns, pinned_split
-from scorecard_db.data.target import outcome_sql
 from scorecard_db.model.card import CardRecord, Performance
+from scorecard_db.model.card_model import CardModel
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.training import train
 from scorecard_db.training.checks import check_options
-from scorecard_db.validation.scored_rows import levels_of, opened
+from scorecard_db.validation.score_levels import performance
+from scorecard_db.validation.scored_rows import opened
 
 
 def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
@@ -36,13 +35,7 @@ def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
     return model.model_copy(update={"performance": (*model.performance, *measured), "dropped": dropped, "spec": pinned})
 
 
-def _performance(model: CardRecord, sample: str, source: Source) -> Performance:
+def _performance(card: CardRecord, name: str, source: Source) -> Performance:
+    model = CardModel(card)
     with opened(source, None, model) as rows:
-        levels = levels_of(model, rows, outcome_sql(rows, model.target), Groups())
-        totals = levels.sums()
-        figures = levels.figures(totals).get(0, {})
-    # A sample of one class has no Gini, and a card file holds no NaN.
-    kept = {
-        name: value for name, value in figures.items() if math.isfinite(value) and not name.endswith(("_low", "_high"))
-    }
-    return Performance(sample=sample, rows=int(totals[0].n[0]), figures=kept)
+        return performance(model, name, Sample.for_validation(rows, card.target))

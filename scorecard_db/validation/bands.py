@@ -1,6 +1,5 @@
-"""Tables by score band and by cut-off."""
+"""Tables by score band and by cut-off, from counts by score."""
 
-import math
 from collections.abc import Sequence
 from numbers import Integral
 
@@ -10,40 +9,33 @@ import pandas as pd
 from scorecard_db.bins import Bins
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_BINS
+from scorecard_db.losses import Loss
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.metrics import Z_95, jeffreys, ratio
-from scorecard_db.validation.score_counts import Cells, PartSums, ScoreLevels
+from scorecard_db.numerics.metrics import jeffreys, ratio
+from scorecard_db.numerics.score_counts import ScoreCounts
 
 
-def check_bands(bands: int | Sequence[float] | None) -> None:
+def checked_bands(bands: int | Sequence[float] | None) -> int | list[float] | None:
+    """A number of bands, or their cuts in rising order."""
     if bands is None or (isinstance(bands, Integral) and 1 <= int(bands) <= MAX_BINS):
-        return
-    listed = isinstance(bands, Sequence | np.ndarray) and len(bands) < MAX_BINS
-    if not (listed and np.asarray(bands).dtype.kind in "iuf" and np.isfinite(bands).all()):
+        return None if bands is None else int(bands)
+    cuts = np.asarray(bands if isinstance(bands, Sequence | np.ndarray) and len(bands) < MAX_BINS else None)
+    if cuts.ndim != 1 or cuts.dtype.kind not in "iuf" or not np.isfinite(cuts).all():
         raise ScorecardError(
             f"bands is {bands!r:.60}. Give a number of bands from 1 to {MAX_BINS}, or the scores at which bands start."
         )
+    return sorted(set(map(float, cuts)))
 
 
-def bands_of(bands: int | Sequence[float], cells: Cells) -> Bins:
-    """Bands at the given cuts, or so many of about equal weight. Tied scores share a band."""
-    if not isinstance(bands, Integral | int):
-        return Bins(value_type="number", cuts=tuple(sorted(set(map(float, bands)))))
-    rising = np.argsort(cells.low)
-    below = (np.cumsum(cells.w[rising]) - cells.w[rising]) / cells.w.sum()
-    starts = {int(np.abs(below - part / int(bands)).argmin()) for part in range(1, int(bands))} - {0}
-    low, high = cells.low[rising], cells.high[rising]
-    return Bins(value_type="number", cuts=tuple(_short(high[start - 1], low[start]) for start in sorted(starts)))
-
-
-def gains_table(levels: ScoreLevels, bands: Bins, sums: PartSums) -> pd.DataFrame:
-    """Riskiest band first. The cumulative columns cover this band and those above it in the table."""
-    table = _by_band(levels, bands, rows=sums.n.astype(int), count=sums.w, share=sums.w / sums.w.sum(), bad=sums.wy)
+def gains_table(counts: ScoreCounts, cuts: Sequence[float], loss: Loss) -> pd.DataFrame:
+    """A row a band, riskiest first. The cumulative columns cover this band and those above it in the table."""
+    bands = counts.banded(cuts)
+    table = _by_band(bands, cuts, share=bands.count / bands.count.sum(), bad=bands.bad)
     rate = ratio(table["bad"], table["count"])
     reached = {"cumulative_share": table["share"].cumsum()}
-    captured = ratio(table["bad"].cumsum(), sums.wy.sum())
-    lift = ratio(rate, sums.wy.sum() / sums.w.sum())
-    if levels.scale is None:
+    captured = ratio(table["bad"].cumsum(), bands.bad.sum())
+    lift = ratio(rate, bands.bad.sum() / bands.count.sum())
+    if not loss.has_classes:
         return table.drop(columns="bad").assign(mean=rate, **reached, cumulative_total=captured, lift=lift)
     good = table["count"] - table["bad"]
     lost = ratio(good.cumsum(), good.sum())
@@ -51,25 +43,28 @@ def gains_table(levels: ScoreLevels, bands: Bins, sums: PartSums) -> pd.DataFram
     return table.assign(good=good, bad_rate=rate, **reached, **captures, lift=lift)
 
 
-def calibration_table(levels: ScoreLevels, bands: Bins, sums: PartSums) -> pd.DataFrame:
-    columns = {"rows": sums.n.astype(int), "count": sums.w, "mean_score": ratio(sums.score, sums.w)}
-    return _by_band(levels, bands, **columns, **calibration(levels, sums))
+def calibration_table(counts: ScoreCounts, cuts: Sequence[float], loss: Loss) -> pd.DataFrame:
+    """A row a band, riskiest first, with its predicted and observed outcome."""
+    bands = counts.banded(cuts)
+    return _by_band(bands, cuts, mean_score=ratio(bands.score, bands.count), **calibration(bands, loss))
 
 
-def calibration(levels: ScoreLevels, sums: PartSums) -> dict[str, Floats]:
-    """Observed against predicted, with a 95% interval. A small p-value says that the prediction is too low."""
-    predicted, observed = ratio(sums.predicted, sums.w), ratio(sums.wy, sums.w)
-    evidence = np.where(sums.w > 0, sums.w * levels.evidence(sums), np.nan)
-    if levels.scale:
-        low, high, p_value = (
-            np.where(sums.w > 0, each, np.nan) for each in jeffreys(observed * evidence, evidence, predicted)
-        )
+def calibration(counts: ScoreCounts, loss: Loss) -> dict[str, Floats]:
+    """Each level's observed and predicted outcome, a 95% interval, and a p-value, small if risk is understated."""
+    predicted, observed = ratio(counts.predicted, counts.count), ratio(counts.bad, counts.count)
+    if loss.has_classes:
+        size = counts.effective_rows
+        low, high, p_value = jeffreys(observed * size, size, predicted)
     else:
-        from scipy.special import ndtr
+        from scipy.special import stdtr, stdtrit
 
-        variance = np.maximum(ratio(sums.squared_error, sums.w) - (observed - predicted) ** 2, 0)
-        error = np.sqrt(ratio(variance, np.maximum(evidence - 1, 0)))
-        low, high, p_value = observed - Z_95 * error, observed + Z_95 * error, ndtr(ratio(predicted - observed, error))
+        freedom = ratio(counts.count**2, counts.squares) - 1
+        freedom[freedom < 0.5] = np.nan
+        variance = np.maximum(ratio(counts.squared_error, counts.count) - (observed - predicted) ** 2, 0)
+        error = np.sqrt(variance / freedom)
+        low, high = (observed + stdtrit(freedom, tail) * error for tail in (0.025, 0.975))
+        p_value = stdtr(freedom, ratio(predicted - observed, error))
+    low, high = (np.where(counts.count > 0, end, np.nan) for end in (low, high))
     return {
         "predicted": predicted,
         "observed": observed,
@@ -79,20 +74,23 @@ def calibration(levels: ScoreLevels, sums: PartSums) -> dict[str, Floats]:
     }
 
 
-def cutoff_table(levels: ScoreLevels, cells: Cells) -> pd.DataFrame:
-    """A row approves the scores at its cut-off and on the safe side of it. The strictest is first."""
-    approved, bad = np.cumsum(cells.w), np.cumsum(cells.wy)
-    rate = "bad_rate" if levels.scale else "mean"
+def cutoff_table(counts: ScoreCounts, loss: Loss, *, profit: bool = False) -> pd.DataFrame:
+    """A row a cut-off, strictest first. It approves the scores at the cut-off and on the safe side of it."""
+    order = counts.safest_first
+    approved, bad = counts.count[order].cumsum(), counts.bad[order].cumsum()
     columns = {
-        "cutoff": cells.low if levels.higher_is_safer else cells.high,
+        "cutoff": (counts.low if counts.higher_is_safer else counts.high)[order],
         "approved": approved,
         "approval_rate": approved / approved[-1],
-        rate: bad / approved,
-        f"declined_{rate}": ratio(bad[-1] - bad, approved[-1] - approved),
+        loss.outcome: bad / approved,
+        f"declined_{loss.outcome}": ratio(bad[-1] - bad, approved[-1] - approved),
     }
-    if levels.scale:
+    if loss.has_classes:
         good = approved - bad
         columns |= {"bad_approved": ratio(bad, bad[-1]), "good_approved": ratio(good, good[-1])}
+    if profit:
+        earned = counts.profit[order].cumsum()
+        columns |= {"profit": earned, "profit_per_applicant": earned / approved[-1]}
     return pd.DataFrame(columns)
 
 
@@ -102,14 +100,10 @@ def nearest_cutoffs(cutoffs: pd.DataFrame, approval_rates: Sequence[float]) -> p
     return cutoffs.iloc[np.unique(distances.argmin(axis=1))].reset_index(drop=True)
 
 
-def _by_band(levels: ScoreLevels, bands: Bins, **columns: object) -> pd.DataFrame:
-    table = pd.DataFrame({"band": [bands.label(band) for band in range(bands.ordinary_count)], **columns})
-    return table if levels.higher_is_safer else table[::-1].reset_index(drop=True)
+def band_labels(cuts: Sequence[float]) -> list[str]:
+    return list(map(Bins(value_type="number", cuts=tuple(cuts)).label, range(len(cuts) + 1)))
 
 
-def _short(above: float, up_to: float) -> float:
-    """The number with the fewest digits in (above, up_to], but no coarser than a whole number."""
-    for digits in range(16):
-        if above < (cut := math.floor(up_to * 10**digits) / 10**digits) <= up_to:
-            return float(cut)
-    return float(up_to)
+def _by_band(bands: ScoreCounts, cuts: Sequence[float], **columns: Floats) -> pd.DataFrame:
+    table = pd.DataFrame({"band": band_labels(cuts), "rows": bands.rows.astype(int), "count": bands.count, **columns})
+    return table if bands.higher_is_safer else table[::-1].reset_index(drop=True)

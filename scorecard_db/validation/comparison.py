@@ -6,16 +6,18 @@ from typing import Any
 import pandas as pd
 
 from scorecard_db.bins import MISSING, Bins
-from scorecard_db.data.groups import Groups
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.sums import grand_sums
 from scorecard_db.errors import ScorecardError
+from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
+from scorecard_db.model.card_model import CardModel
 from scorecard_db.model.tables import performance_rows
 from scorecard_db.spec.reading import Reading
 from scorecard_db.text import frame_text, printable
 from scorecard_db.validation.evaluation import measure
-from scorecard_db.validation.scored_rows import beside, labelled_rows, opened, usable_weight
+from scorecard_db.validation.scored_rows import expression, labelled, opened, with_challenger
 
 _VARIABLE_COLUMNS = ["variable", "change", "detail", "iv_before", "iv_after"]
 _BIN_COLUMNS = ["variable", "bin", "count_before", "count_after", "points_before", "points_after"]
@@ -66,8 +68,9 @@ class Comparison:
 
 
 def compare(
-    before: CardRecord, after: CardRecord, source: object = None, *, con: object = None, read: Reading = None
+    first: CardModel, second: CardModel, source: object = None, *, con: object = None, read: Reading = None
 ) -> Comparison:
+    before, after = first.record, second.record
     old, new = ({variable.name: variable for variable in card.variables} for card in (before, after))
     variables, bins = [], []
     for name in old | new:
@@ -78,13 +81,11 @@ def compare(
 
     scores = swaps = None
     if source is not None:
-        with opened(source, con, after, before, read=read) as rows:
-            scores = _score_changes(before, after, rows)
-            if before.loss == after.loss and labelled_rows(rows, after.target):
-                earlier = measure(before, rows, after.target, Groups())
-                later = measure(
-                    after, rows, after.target, Groups(), against=before if after.loss == "logistic" else None
-                )
+        with opened(source, con, second, first, read=read, also=()) as rows:
+            scores = _score_changes(first, second, rows)
+            if before.loss == after.loss and (sample := labelled(rows, after.target)):
+                earlier = measure(first, sample)
+                later = measure(second, sample, against=first if after.loss.has_classes else None)
                 figures[0]["given rows"], figures[1]["given rows"], swaps = earlier.figures, later.figures, later.swaps
 
     performance = [
@@ -121,17 +122,14 @@ def _on_the_same_rows(before: CardRecord, after: CardRecord) -> bool:
     return before.population.rows == after.population.rows and all(old[key] == new[key] for key in old.keys() & new)
 
 
-def _score_changes(before: CardRecord, after: CardRecord, rows: Source) -> dict[str, float]:
-    w, gap = usable_weight(rows, after.target) or rows.engine.dialect.double(1), "(t.score - t.rival)"
-    measures = {
-        "changed": f"CASE WHEN {gap} = 0 THEN 0 ELSE t.w END",
-        "mean": f"t.w * {gap}",
-        "mean_size": f"t.w * ABS{gap}",
-    }
-    total, *sums = grand_sums(rows.engine, beside(after, before, rows, {"w": w}), ["t.w", *measures.values()]).tolist()
+def _score_changes(before: Model, after: Model, rows: Source) -> dict[str, float]:
+    names, dialect = ("changed", "mean", "mean_size"), rows.engine.dialect
+    scored = with_challenger(after, before, rows, {"w": Sample.unlabelled(rows, after.record.target).w})
+    measures = [expression(name, dialect)("t.w", "t.score", "t.challenger") for name in names]
+    total, *sums = grand_sums(rows.engine, scored, ["t.w", *measures]).tolist()
     if not total > 0:
         raise ScorecardError(f"{rows.description} has no rows to score. Give other rows, or none.")
-    return {name: each / total for name, each in zip(measures, sums, strict=True)}
+    return {name: each / total for name, each in zip(names, sums, strict=True)}
 
 
 def _settings(card: CardRecord) -> dict[str, str]:
@@ -173,7 +171,7 @@ def _changed_bins(name: str, old: Characteristic | None, new: Characteristic | N
 
 
 def _members(bins: Bins) -> dict[object, str]:
-    """Each bin's label, by what it holds: a group is the same in any order, and a category "missing" is no gap."""
+    """Each bin's label, by what it holds. A group is the same in any order, and is never taken for the missing bin."""
     return {
         frozenset(bins.groups[each]) if bins.groups is not None and each >= 0 else bins.label(each): bins.label(each)
         for each in bins.ids

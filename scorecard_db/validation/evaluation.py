@@ -8,35 +8,43 @@ from typing import Any
 
 import pandas as pd
 
-from scorecard_db.bins import Bins
-from scorecard_db.data.groups import WHOLE, Groups, segments_of
-from scorecard_db.data.sources import Source
-from scorecard_db.data.target import resolve_target
+from scorecard_db.data.groups import WHOLE, Groups
+from scorecard_db.data.sample import Sample
+from scorecard_db.data.split import OUT_OF_TIME, TEST, TRAINING
 from scorecard_db.errors import ScorecardError, ScorecardWarning, suggest
-from scorecard_db.model.card import CardRecord, Target
+from scorecard_db.model.base import Model
+from scorecard_db.model.card import Target
 from scorecard_db.numerics.metrics import Interval
+from scorecard_db.numerics.score_counts import DECILES, ScoreCounts
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec.options import Period
 from scorecard_db.spec.reading import Reading
-from scorecard_db.text import frame_text, rows_text
-from scorecard_db.validation import bands as banding
-from scorecard_db.validation.score_counts import ScoreLevels
-from scorecard_db.validation.scored_rows import SavedModel, levels_of, opened, outcome_of, scoring_of
-from scorecard_db.validation.swaps import Rivalry, rivalries
+from scorecard_db.text import frame_text, number_text, rows_text
+from scorecard_db.validation.bands import calibration, calibration_table, checked_bands, cutoff_table, gains_table
+from scorecard_db.validation.challenger import Challenge, score_column
+from scorecard_db.validation.grades import grade_table, grade_tests
+from scorecard_db.validation.profit import Amount, money_sql, require_amounts
+from scorecard_db.validation.score_levels import ScoreLevels
+from scorecard_db.validation.scored_rows import opened, require_score, target_of
 
-DEFAULT_BANDS = 10
-TABLES = ("summary", "gains", "calibration", "cutoffs", "swaps", "against")
+TABLES = ("summary", "gains", "calibration", "cutoffs", "swaps", "against", "grades", "grade_tests")
 
 
 @dataclass(frozen=True, repr=False)
 class Evaluation:
-    """A figure is NaN where it has no meaning: the AUC of one class or of the linear loss, the R² of the logistic."""
+    """A model's figures and tables on one sample, as `evaluate` gives them.
+
+    A figure is NaN where it has no meaning: the AUC of one class or of the linear loss, or the R² of the logistic.
+    """
 
     rows: int
     left_out: int
     """Rows with no label, a label that the model does not know, or no weight."""
     count: float
+    """The sum of the weights."""
+    effective_rows: float
+    """The unweighted rows that would measure `observed` as precisely."""
     mean_score: float
     predicted: float
     observed: float
@@ -56,11 +64,19 @@ class Evaluation:
     r2: float = math.nan
     rmse: float = math.nan
     rank_correlation: float = math.nan
+    best_cutoff: float = math.nan
+    """With `gain` and `loss`: the cut-off of most profit. It is infinite where approving nobody is best."""
+    best_profit: float = math.nan
+    grades: pd.DataFrame | None = None
+    """For a model with grades: a row a grade, with the Jeffreys test of its probability."""
+    grade_tests: pd.DataFrame | None = None
+    """For a model with grades: calibration, ranking and concentration, against training."""
     swaps: pd.DataFrame | None = None
     """With `against`: four groups a cut-off. "Swapped in" are those that only this model approves."""
     against: pd.DataFrame | None = None
     """With `against`: how well each of the two scores ranks the rows that have both."""
     segments: dict[str, "Evaluation"] = field(default_factory=dict)
+    """With `by`: the evaluation of each group or period."""
 
     @property
     def auc_interval(self) -> Interval:
@@ -75,7 +91,7 @@ class Evaluation:
         return self.interval("ks")
 
     def interval(self, figure: str) -> Interval:
-        """At 95%."""
+        """The 95% interval of "auc", "gini" or "ks"."""
         return self.figures.get(f"{figure}_low", math.nan), self.figures.get(f"{figure}_high", math.nan)
 
     @property
@@ -89,7 +105,8 @@ class Evaluation:
         if name not in TABLES:
             raise ScorecardError(f"an evaluation has no table {name!r}. {suggest(name, TABLES)}")
         if (whole := getattr(self, name)) is None:
-            raise ScorecardError(f"the table {name!r} needs against=: another card, or a column of scores.")
+            needs = "against=: another card, or a column of scores" if name in ("swaps", "against") else "with_grades"
+            raise ScorecardError(f"the table {name!r} needs {needs}.")
         if name == "summary" or not self.segments:
             return pd.DataFrame(whole)
         labels, frames = [WHOLE, *self.segments], [whole, *(getattr(part, name) for part in self.segments.values())]
@@ -97,52 +114,68 @@ class Evaluation:
         return stacked.reset_index(level=0).reset_index(drop=True)
 
     def _headline(self) -> dict[str, float]:
-        sizes = {"rows": self.rows, "count": self.count, "mean_score": self.mean_score}
-        return sizes | {"predicted": self.predicted, "observed": self.observed, "p_value": self.p_value} | self.figures
+        found = {"rows": self.rows, "count": self.count, "mean_score": self.mean_score}
+        found |= {"predicted": self.predicted, "observed": self.observed, "p_value": self.p_value} | self.figures
+        return found | (
+            {"best_cutoff": self.best_cutoff, "best_profit": self.best_profit} if "profit" in self.cutoffs else {}
+        )
 
     def __repr__(self) -> str:
-        estimates = {name: value for name, value in self.figures.items() if not name.endswith(("_low", "_high"))}
+        estimates = _estimates(self.figures)
         lines: list[list[Any]] = [[name, value, *self.interval(name)] for name, value in estimates.items()]
         lines += [["predicted", self.predicted, None, None], ["observed", self.observed, *self.observed_interval]]
         parts = [f"{self.rows:,} rows" + (f", and {self.left_out:,} left out" if self.left_out else "")]
         parts.append(rows_text(["", "estimate", "95% from", "to"], lines))
+        if math.isinf(self.best_cutoff):
+            parts.append("No cut-off makes a profit.")
+        elif "profit" in self.cutoffs:
+            best = self.cutoffs.iloc[self.cutoffs["profit"].argmax()]
+            parts.append(
+                f"The best cut-off is {self.best_cutoff:.10g}. It approves {best['approval_rate']:.1%}, "
+                f"of whom {best['bad_rate']:.2%} are bad, for a profit of {number_text(self.best_profit)}."
+            )
         if self.segments:
             parts.append(frame_text(self.summary[["segment", "rows", "predicted", "observed", *estimates]]))
         return "\n\n".join(parts)
 
 
 def evaluate(
-    model: SavedModel,
+    model: Model,
     source: object,
+    roles: Roles,
     *,
     con: object = None,
     read: Reading = None,
     by: str | None = None,
     period: Period | None = None,
     bands: int | Sequence[float] | None = None,
-    against: SavedModel | str | None = None,
+    against: Model | str | None = None,
     cutoff: float | None = None,
-    target: str | None = None,
-    bad: object = None,
-    good: object = None,
-    weight: str | None = None,
+    gain: Amount | None = None,
+    loss: Amount | None = None,
 ) -> Evaluation:
-    """By default the bands are the deciles of a card's training scores, so that samples compare band by band."""
-    banding.check_bands(bands)
-    _check_rivalry(model, against, cutoff)
-    rivals = [] if against is None or isinstance(against, str) else [against]
-    with opened(source, con, model, *rivals, read=read) as rows:
+    """The result of `Scorer.evaluate`. `roles` has the target and weight, where they differ from the model's own."""
+    chosen = checked_bands(bands)
+    _check_challenger(model, against, cutoff)
+    challengers = [against] if isinstance(against, Model) else []
+    with opened(
+        source, con, model, *challengers, read=read, also=[roles.target, roles.weight, by, against, gain, loss]
+    ) as rows:
         announce("scoring", 0.1)
-        labels = _target(model, rows, target, bad, good, weight)
-        evaluation = measure(model, rows, labels, segments_of(rows, by, period), bands, against, cutoff)
+        if (target := target_of(model, rows, roles)) is None:
+            raise ScorecardError("this model does not record its target. Name the column with target= (--target).")
+        sample = Sample.for_validation(rows, target)
+        options: dict[str, Any] = {"bands": chosen, "against": against, "cutoff": cutoff, "gain": gain, "loss": loss}
+        evaluation = measure(model, sample, sample.groups(by, period), **options)
     if evaluation.left_out:
         message = (
             f"{evaluation.left_out:,} of {evaluation.left_out + evaluation.rows:,} rows are left out: "
-            f"they have no {_usable(labels)}."
+            f"they have no {_usable(target)}."
         )
         warnings.warn(message, ScorecardWarning, stacklevel=3)
-    fitted_on = sum(each.rows for each in model.performance)
-    if isinstance(model, CardRecord) and model.spec.holdout and evaluation.rows == fitted_on:
+    sides = TRAINING, TEST, OUT_OF_TIME, "held out"
+    sizes = [each.rows for each in model.record.performance if each.sample in sides and not each.other_model]
+    if len(sizes) > 1 and evaluation.rows == sum(sizes):
         message = (
             "these are as many rows as the fit had, training and held-out together. If they are the same, the "
             "figures flatter the card: performance() and the report show each sample apart."
@@ -152,76 +185,86 @@ def evaluate(
 
 
 def measure(
-    model: SavedModel,
-    rows: Source,
-    target: Target,
-    segments: Groups,
-    bands: int | Sequence[float] | None = None,
-    against: SavedModel | str | None = None,
+    model: Model,
+    sample: Sample,
+    groups: Groups | None = None,
+    *,
+    bands: int | list[float] | None = None,
+    against: Model | str | None = None,
     cutoff: float | None = None,
+    gain: Amount | None = None,
+    loss: Amount | None = None,
 ) -> Evaluation:
-    """`evaluate`, on rows that are open already."""
-    levels = levels_of(model, rows, outcome_of(rows, target), segments, against)
-    cells = levels.cells()
-    if not cells:
-        raise ScorecardError(
-            f"no row of {rows.description} has a {_usable(target)}. Check the rows, or name the labels with bad=."
-        )
+    """Evaluate a sample whose source conforms to the model. The default bands are the training deciles."""
+    source, population = sample.given, model.record.population
+    if (money := money_sql(source, gain, loss)) and not model.loss.has_classes:
+        raise ScorecardError('profit needs goods and bads, and this card has loss = "linear". Leave out gain and loss.')
+    challenger = score_column(source, against) if isinstance(against, str) else against
+    levels = ScoreLevels.gather(model, sample, groups, challenger, money)
     if bands is None:
-        bands = model.population.score_cuts if isinstance(model, CardRecord) else DEFAULT_BANDS
-    score_bands = banding.bands_of(bands, cells[0])
-    views = [levels] if segments == Groups() else [levels, replace(levels, segmented=True)]
-    rivalry: list[dict[int, Rivalry]] = [{} for _ in views]
-    if against:
-        rivalry = rivalries(
-            views[-1], None if isinstance(against, str) else scoring_of(against).higher_is_safer, cutoff
+        bands = list(population.score_cuts) if population else DECILES
+    if not (counts := levels.counts([] if isinstance(bands, int) else bands)):
+        raise ScorecardError(
+            f"no row of {source.description} has a {_usable(sample.target)}. "
+            "Check the rows, or name the labels with bad=."
         )
-    whole, *parts = (_evaluations(view, score_bands, rivals) for view, rivals in zip(views, rivalry, strict=True))
-    labelled = {segments.labels[index]: part[index] for part in parts for index in sorted(part)}
-    return replace(whole[0], segments=labelled)
+    if money:
+        require_amounts(levels, gain, loss)
+    cuts = counts[0].bands(bands)[0] if isinstance(bands, int) else bands
+    direction = against.higher_is_safer if isinstance(against, Model) else None
+    challenge = Challenge.of(levels, direction, cutoff) if against else None
+
+    def evaluations(view: ScoreLevels, counted: dict[int, ScoreCounts]) -> dict[int, Evaluation]:
+        left_out, compared = view.sums(["t.left_out"]), challenge.tables(by_group=view.by_group) if challenge else {}
+        found = {}
+        for group, figures in sorted(view.figures(counted).items()):
+            evaluation = _evaluation(model, counted[group], cuts, figures, int(left_out[group].item()), bool(money))
+            rankings, swaps = compared.get(group, (None, None))
+            found[group] = replace(evaluation, against=rankings, swaps=swaps)
+        return found
+
+    whole = evaluations(levels, counts)[0]
+    if groups is None or groups == Groups():
+        return whole
+    parts = evaluations(by_group := replace(levels, by_group=True), by_group.counts(cuts))
+    return replace(whole, segments={groups.labels[group]: part for group, part in parts.items()})
 
 
-def _evaluations(levels: ScoreLevels, bands: Bins, rivalry: dict[int, Rivalry]) -> dict[int, Evaluation]:
-    totals, banded, cells = levels.sums(), levels.band_sums(bands), levels.cells()
-    found = {}
-    for segment, figures in levels.figures(totals).items():
-        sums = totals[segment]
-        level = {name: float(values[0]) for name, values in banding.calibration(levels, sums).items()}
-        estimates: dict[str, Any] = {name: figures[name] for name in figures if not name.endswith(("_low", "_high"))}
-        if rival := rivalry.get(segment):
-            both = [("this", rival.own), ("against", rival.rival)]
-            ranks = pd.DataFrame([{"score": name, "rows": rival.rows} | each.figures() for name, each in both])
-            estimates |= {"swaps": rival.swaps, "against": ranks}
-        found[segment] = Evaluation(
-            rows=int(sums.n[0]),
-            left_out=int(sums.unlabelled[0]),
-            count=float(sums.w[0]),
-            mean_score=float(sums.score[0] / sums.w[0]),
-            predicted=level["predicted"],
-            observed=level["observed"],
-            observed_interval=(level["observed_low"], level["observed_high"]),
-            p_value=level["p_value"],
-            figures=figures,
-            gains=banding.gains_table(levels, bands, banded[segment]),
-            calibration=banding.calibration_table(levels, bands, banded[segment]),
-            cutoffs=banding.cutoff_table(levels, cells[segment]),
-            **estimates,
-        )
-    return found
+def _evaluation(
+    model: Model, counts: ScoreCounts, cuts: list[float], figures: dict[str, float], left_out: int, profit: bool
+) -> Evaluation:
+    total, loss = counts.total(), model.loss
+    level = {name: float(values[0]) for name, values in calibration(total, loss).items()}
+    cutoffs = cutoff_table(counts, loss, profit=profit)
+    extras: dict[str, Any] = _estimates(figures)
+    if profit:
+        best, nobody = cutoffs.iloc[cutoffs["profit"].argmax()], math.inf if model.higher_is_safer else -math.inf
+        extras["best_cutoff"] = float(best["cutoff"]) if best["profit"] >= 0 else nobody
+        extras["best_profit"] = max(float(best["profit"]), 0.0)
+    if model.grade_bounds:
+        extras |= {"grades": grade_table(model, counts), "grade_tests": grade_tests(model, counts)}
+    return Evaluation(
+        rows=int(total.rows[0]),
+        left_out=left_out,
+        count=float(total.count[0]),
+        effective_rows=float((total.effective_rows if loss.has_classes else total.count**2 / total.squares)[0]),
+        mean_score=float(total.score[0] / total.count[0]),
+        predicted=level["predicted"],
+        observed=level["observed"],
+        observed_interval=(level["observed_low"], level["observed_high"]),
+        p_value=level["p_value"],
+        figures=figures,
+        gains=gains_table(counts, cuts, loss),
+        calibration=calibration_table(counts, cuts, loss),
+        cutoffs=cutoffs,
+        **extras,
+    )
 
 
-def _target(model: SavedModel, rows: Source, name: str | None, bad: object, good: object, weight: str | None) -> Target:
-    fitted = model.target
-    if fitted is not None and bad is None and good is None:
-        return fitted.model_copy(
-            update={"name": name or fitted.name, "weight": rows.find(weight).name if weight else fitted.weight}
-        )
-    if (name := name or (fitted.name if fitted else None)) is None:
-        raise ScorecardError("this model does not record its target. Name the column with target= (--target).")
-    if weight is None and fitted and fitted.weight and rows.has(fitted.weight):
-        weight = fitted.weight
-    loss = model.loss if isinstance(model, CardRecord) else "logistic"
-    return resolve_target(rows, Roles(name, bad, good, weight), loss).target
+def _estimates(figures: dict[str, float]) -> dict[str, float]:
+    """The figures without the ends of their intervals."""
+    ends = {f"{name}_{end}" for name in figures for end in ("low", "high")}
+    return {name: value for name, value in figures.items() if name not in ends}
 
 
 def _usable(target: Target) -> str:
@@ -230,14 +273,14 @@ def _usable(target: Target) -> str:
     return f"value of {target.name!r}{listed}" + (f" with some weight in {target.weight!r}" if target.weight else "")
 
 
-def _check_rivalry(model: SavedModel, against: object, cutoff: object) -> None:
+def _check_challenger(model: Model, against: object, cutoff: object) -> None:
     if against is None:
         if cutoff is not None:
             raise ScorecardError("cutoff= is for swap sets, and needs against=. The table `cutoffs` has every cut-off.")
         return
-    if not against or not isinstance(against, SavedModel | str):
+    if not against or not isinstance(against, Model | str):
         raise ScorecardError(f"against= is {against!r:.60}. Give another card, or the name of a column of scores.")
-    if scoring_of(model).scale is None:
+    if not model.loss.has_classes:
         raise ScorecardError('swap sets need goods and bads, and this card has loss = "linear". Leave out against=.')
-    if cutoff is not None and not (pd.api.types.is_number(cutoff) and math.isfinite(float(str(cutoff)))):
-        raise ScorecardError(f"cutoff= is {cutoff!r:.60}. Give a score of this model.")
+    if cutoff is not None:
+        require_score(cutoff)

@@ -1,23 +1,23 @@
 """The stability table as one query, for a warehouse to run on its own schedule."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
-from scorecard_db.bins import Bins
 from scorecard_db.data.groups import check_period
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.base import points_sql, sum_sql
-from scorecard_db.model.baseline import PSI_SHIFTED, PSI_WATCH, SHIFTED, STABLE, WATCH, baselines
-from scorecard_db.model.card import CardRecord
-from scorecard_db.model.card_model import CardModel
-from scorecard_db.numerics.metrics import EMPTY_SHARE
-from scorecard_db.scoring.query import read_values
+from scorecard_db.model.base import Model, Stage, points_sql, sum_sql
+from scorecard_db.numerics.metrics import EMPTY_SHARE, shift_limit
+from scorecard_db.scoring.query import carrying, grade_sql, read_values, staged_select
 from scorecard_db.spec.options import Period
-from scorecard_db.sql import bin_case, get_dialect, render
+from scorecard_db.sql import Dialect, render
+from scorecard_db.validation.score_levels import band_sql
+from scorecard_db.validation.scored_rows import expression
+from scorecard_db.validation.training_bins import SHIFTED, STABLE, WATCH, population_of, training_bins
 
 
 def stability_sql(
-    model: CardRecord,
-    dialect: str = "duckdb",
+    model: Model,
+    dialect: Dialect,
     *,
     source: str,
     by: str | None = None,
@@ -27,38 +27,51 @@ def stability_sql(
 ) -> str:
     """With no connection to ask, `by` is grouped by its values unless `period` says that it holds dates."""
     check_period(by, period)
-    if not model.variables:
+    expected, checks = training_bins(model), model.record.spec.checks
+    if not model.binned:
         raise ScorecardError("the card has no variables, so nothing can shift. Fit it on other columns.")
-    spelling, scoring, expected = get_dialect(dialect), CardModel(model), baselines(model)
-
-    def bin_id(bins: Bins, value: str) -> str:
-        return bin_case(bins, value, {each: spelling.integer(each) for each in bins.ids}, spelling, typed=True)
 
     def column(name: str) -> str:
-        return f"t.{spelling.column(name)}"
+        return f"t.{dialect.column(name)}"
 
-    mapped, names = columns or {}, [variable.name for variable in model.variables]
+    mapped, names = columns or {}, [each.name for each in model.inputs]
     if unknown := [name for name in mapped if name not in names]:
         raise ScorecardError(
             f"columns= (--column) names {unknown[0]!r}, which is no variable. {suggest(unknown[0], names)}"
         )
-    values = read_values(scoring.inputs, [column(mapped.get(name, name)) for name in names], spelling)
-    points = scoring.stages(values, spelling, itemised=True)[-1].columns
-    ids = {f"b{index}": bin_id(each.binning, values[index]) for index, each in enumerate(model.variables)}
-    query = render(
+    read = read_values(model.inputs, [column(mapped.get(name, name)) for name in names], dialect)
+    values = [f"s.f{index}" for index in range(len(read))]
+    bin_ids = {f"id{index}": sql for index, sql in enumerate(model.bin_id_sql(values, dialect))}
+    stages = [Stage("values", {f"f{index}": sql for index, sql in enumerate(read)})]
+    stages += carrying(model.stages(values, dialect, itemised=True), bin_ids)
+    points = [f"s.p{index}" for index in range(len(model.binned))]
+    stages[-1] = replace(stages[-1], fenced=True)
+    score = sum_sql([points_sql(model, model.base_points, dialect), *points])
+    stages.append(Stage("score", {"score": score}, fenced=True, passes_on=True))
+
+    keys = [band_sql(population_of(model).score_cuts, "s.score", dialect), *(f"s.{alias}" for alias in bin_ids)]
+    keys += [grade_sql(model, "s.score", dialect, by_position=True)] if len(expected) > len(keys) else []
+    results = {f"b{index}": key for index, key in enumerate(keys)}
+    results |= {f"p{index}": each for index, each in enumerate(["s.score", *points])}
+    carried = {
+        "period_key": expression("period_key", dialect)(column(by), period) if by else "0",
+        "w": dialect.to_number(column(weight)) if weight else dialect.double(1),
+    }
+    target = model.record.target
+    summary = render(
         "validate/stability.sql",
-        spelling,
-        relation=spelling.table(source),
-        columns=ids | points,
-        score=sum_sql([points_sql(scoring, model.base_points, spelling), *(f"s.{alias}" for alias in points)]),
-        band=bin_id(expected[0].binning, spelling.to_number("s.score")),
-        w=spelling.to_number(column(weight)) if weight else None,
-        by=column(by) if by else None,
-        period=period,
-        baselines=expected,
+        dialect,
+        by=by,
+        expected=expected,
+        sampling=not target or target.weight_kind == "sampling",
+        limits=[shift_limit(each.freedom, checks.significance / len(expected)) for each in expected],
         empty_share=EMPTY_SHARE,
-        statuses=[(PSI_SHIFTED, SHIFTED), (PSI_WATCH, WATCH)],
+        statuses=[(checks.psi[1], SHIFTED), (checks.psi[0], WATCH)],
         stable=STABLE,
     )
-    spelling.check_size(query, len(ids) + len(points) + 3)
-    return query
+    notes = [
+        "Population stability index against the training rows: the sum over bins of (new - old) x ln(new / old), on",
+        f"shares. In the logarithm an empty bin's share counts as {EMPTY_SHARE}. The shifts add up to the score's.",
+        "A variable is stable, whatever its PSI, unless a G-test shows that chance does not explain the shift.",
+    ]
+    return staged_select(dialect, dialect.table(source), carried, stages, results, notes, summary)

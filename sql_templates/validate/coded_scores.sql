@@ -1,4 +1,2 @@
-{# Inputs: codes, a table of bin codes; score and segment, SQL for doubles over its columns.
-   A row is one of its rows, with these two. #}
-SELECT t.*, {{ score }} AS score, CAST({{ segment }} AS {{ dialect.integer_type }}) AS segment
-FROM {{ codes }} AS t {{ dialect.fence }}
+{# Inputs: codes, a table of bin codes; score, SQL for a double over its columns. A row is one of its rows, with the score. #}
+SELECT t.*, {{ score }} AS score FROM {{ codes }} AS t {{ dialect.fence }}

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from scorecard_db.numerics.metrics import Z_95, discrimination, jeffreys, psi_terms
+from scorecard_db.numerics.metrics import discrimination, jeffreys, psi_terms
 
 COUNT_PAIRS = st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=1, max_size=8)
 
@@ -24,8 +24,7 @@ def test_auc_ks_and_delong_interval_equal_those_of_the_rows(pairs):
     assert found.ks == pytest.approx(stats.ks_2samp(bads, goods, method="asymp").statistic)
     wins = (bads[:, None] > goods) + 0.5 * (bads[:, None] == goods)
     error = math.sqrt(wins.mean(axis=1).var(ddof=1) / len(bads) + wins.mean(axis=0).var(ddof=1) / len(goods))
-    expected = np.clip([found.auc - Z_95 * error, found.auc + Z_95 * error], 0, 1)
-    assert found.auc_interval == pytest.approx(expected, abs=1e-7)
+    assert found.auc_error == pytest.approx(error, abs=1e-7)
 
 
 def test_one_class_has_no_auc():

@@ -33,7 +33,7 @@ def sheets(path):
 
 
 def findings(card, **samples):
-    return {finding.topic: finding.status for finding in verdict_of(review(card.record, samples=samples)).findings}
+    return {finding.topic: finding.status for finding in verdict_of(review(card.model, samples=samples)).findings}
 
 
 def test_the_workbook_has_the_fits_own_samples_and_the_apis_figures(split_card, book, tmp_path):
@@ -63,7 +63,7 @@ def test_the_workbook_has_the_fits_own_samples_and_the_apis_figures(split_card, 
 
 def test_another_table_is_never_passed_off_as_the_fits_test_sample(split_card, book):
     with pytest.warns(sdb.ScorecardWarning, match="not the table that the card was fitted on"):
-        found = review(split_card.record, book.assign(id=book["id"] + 1))
+        found = review(split_card.model, book.assign(id=book["id"] + 1))
     assert list(found.evaluations) == ["supplied rows"]
     assert "Samples" in [finding.topic for finding in verdict_of(found).findings]
 

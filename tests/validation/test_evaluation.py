@@ -50,7 +50,8 @@ def test_intervals_in_sql_equal_those_from_counts(card, later):
     assert found.ks_interval == pytest.approx(expected.ks_interval)
 
 
-def test_a_weight_of_three_is_three_copies(card, later):
+def test_a_frequency_weight_of_three_is_three_copies(book, later):
+    card = sdb.fit(book, target="bad", include=["bureau_score"], spec={"model": {"weights": "frequency"}})
     weighted, copied = (
         card.evaluate(later, weight="copies"),
         card.evaluate(later.loc[later.index.repeat(later["copies"])]),
@@ -71,7 +72,7 @@ def test_the_scale_of_sampling_weights_does_not_narrow_an_interval(book, later):
 def test_grouped_counts_in_the_hundreds_of_millions_give_the_exact_gini(tmp_path):
     goods, bads = [900_000_000, 500_000_000, 200_000_000], [10_000_000, 30_000_000, 70_000_001]
     rows = pd.DataFrame({"grade": [*"ABC"] * 2, "bad": [0] * 3 + [1] * 3, "n": goods + bads})
-    card = sdb.fit(rows, target="bad", weight="n")
+    card = sdb.fit(rows, target="bad", weight="n", spec={"model": {"weights": "frequency"}})
     twice_the_wins = sum(bad * (2 * sum(goods[:place]) + goods[place]) for place, bad in enumerate(bads))
     gini = twice_the_wins / (sum(goods) * sum(bads)) - 1
     assert card.evaluate(rows).gini == pytest.approx(gini, abs=1e-14)
@@ -174,8 +175,8 @@ def test_unknown_labels_are_left_out_aloud_and_other_labels_can_be_named(card, l
         (lambda rows: rows.drop(columns="bad"), {}, "no column 'bad', the target"),
         (lambda rows: rows.drop(columns="income"), {}, "'income'"),
         (lambda rows: rows[:0], {}, "no row of"),
-        (lambda rows: rows.assign(w=-rows["w"]), {"weight": "w"}, "weight 'w' is missing, negative"),
-        (lambda rows: rows.assign(w=np.nan), {"weight": "w"}, "weight 'w' is missing, negative"),
+        (lambda rows: rows.assign(w=-rows["w"]), {"weight": "w"}, "weight 'w' is negative"),
+        (lambda rows: rows.assign(w=np.nan), {"weight": "w"}, "weight 'w' is missing or infinite"),
         (lambda rows: rows.assign(old=np.nan), {"against": "old"}, "no labelled row has a score"),
         (None, {"weight": "ww"}, "Did you mean"),
         (None, {"by": "id"}, "more than 250 parts"),

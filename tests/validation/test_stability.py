@@ -125,7 +125,8 @@ def test_monitors_exit_status(card, drifted, cli, tmp_path):
     drifted[drifted["applied"] < "2024"][50:].to_parquet(calm := tmp_path / "calm.parquet")
 
     assert cli("monitor", saved, calm).status == 0
-    assert cli("monitor", saved, calm, "--fail-at", 0.001, "--bins").status == 3
+    assert cli("monitor", saved, calm, "--fail-at", 0.001, "--bins").status == 0
+    assert cli("monitor", saved, moved, "--fail-at", 0.001, "--bins").status == 3
     shifted = cli("monitor", saved, moved, "--by", "applied", "--period", "year", "--latest", "--json")
     assert (shifted.status, {row["period"] for row in json.loads(shifted.out)}) == (3, {"2024"})
     assert "for utilisation in 2024" in shifted.err

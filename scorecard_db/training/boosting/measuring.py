@@ -3,11 +3,12 @@
 import math
 
 import numpy as np
+from scipy.special import expit
 
 from scorecard_db.model.card import CardRecord, Performance
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.metrics import discrimination
+from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.training.boosting.typed_rows import LABEL, WEIGHT, FetchedRows
 from scorecard_db.training.boosting.xgboost_training import log_losses
 
@@ -24,13 +25,8 @@ def card_margins(card: CardRecord, sample: FetchedRows) -> Floats:
 
 def performance(name: str, sample: FetchedRows, margins: Floats) -> Performance:
     y, w = sample.numbers(LABEL), sample.numbers(WEIGHT)
-    level = np.unique(margins, return_inverse=True)[1]
-    found = discrimination(np.bincount(level, w * y), np.bincount(level, w * (1 - y)))
-    figures = {"auc": found.auc, "gini": found.gini, "ks": found.ks}
-    figures["log_loss"] = float(np.average(log_losses(margins, y), weights=w))
-    # A sample of one class has no Gini, and a card file holds no NaN.
-    finite = {figure: value for figure, value in figures.items() if math.isfinite(value)}
-    return Performance(sample=name, rows=len(sample), figures=finite)
+    counts = ScoreCounts.of(margins, w, w * y, expit(margins), higher_is_safer=False, binary=False)
+    return Performance(sample=name, rows=len(sample), figures=counts.figures())
 
 
 def clearly_better(sample: FetchedRows, margins: Floats, than: Floats) -> bool:

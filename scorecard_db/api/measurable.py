@@ -1,0 +1,198 @@
+"""What every kind of model offers a validator: performance, stability, fairness, the report and its charts."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scorecard_db.files import PathLike, check_output
+from scorecard_db.model.base import Model
+from scorecard_db.roles import Roles
+from scorecard_db.spec.options import Period
+from scorecard_db.spec.reading import Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from scorecard_db.report.charts import Charts
+    from scorecard_db.validation.evaluation import Evaluation
+
+
+class Measurable(ABC):
+    """The part of `Scorer` that measures the model on rows. Every figure is weighted, and computed in SQL.
+
+    A source is a path, a frame, or the name of a table on `con`. `read` has the keys of a spec's `[read]` table.
+    """
+
+    _made_from: list[Path]
+
+    @property
+    @abstractmethod
+    def model(self) -> Model:
+        """The model, as scoring and validation see it."""
+
+    def evaluate(
+        self,
+        source: object,
+        *,
+        con: object = None,
+        read: Reading = None,
+        by: str | None = None,
+        period: Period | None = None,
+        bands: int | Sequence[float] | None = None,
+        against: "Measurable | str | None" = None,
+        cutoff: float | None = None,
+        gain: float | str | None = None,
+        loss: float | str | None = None,
+        target: str | None = None,
+        bad: object = None,
+        good: object = None,
+        weight: str | None = None,
+    ) -> "Evaluation":
+        """Measure how well the model ranks and predicts on labelled rows.
+
+        Args:
+            source: The rows. Those without a label are left out, with a warning.
+            con: The connection that holds `source`, if it is a table's name.
+            read: How to read a file, as in a spec's `[read]` table.
+            by: A column of groups or periods, each of which is also evaluated alone.
+            period: How to group the dates of `by`: "month" (the default), "quarter" or "year".
+            bands: A number of score bands, or the scores at which they start. By default, the training deciles.
+            against: A challenger: another model, or a column of scores.
+            cutoff: This model's cut-off for the swap sets against the challenger.
+            gain: What an approved good earns: a number, or a column. With `loss`, it gives each cut-off a profit.
+            loss: What an approved bad costs: a positive number, or a column.
+            target: The column of labels, where it is not the fit's. An imported booster needs it.
+            bad: The bad label or labels, where they are not the fit's.
+            good: The good label or labels, where rows with any other are to be left out.
+            weight: A column of row weights, where it is not the fit's.
+
+        Returns:
+            An `Evaluation`, with figures such as `gini` and `ks`, and tables such as `gains`, `cutoffs` and `grades`.
+
+        Example:
+            >>> found = card.evaluate("2025.parquet", gain=300, loss="balance")
+            >>> found.gini, found.best_cutoff
+        """
+        from scorecard_db.validation.evaluation import evaluate
+
+        return evaluate(
+            self.model,
+            source,
+            Roles(target, bad, good, weight),
+            con=con,
+            read=read,
+            by=by,
+            period=period,
+            bands=bands,
+            against=against.model if isinstance(against, Measurable) else against,
+            cutoff=cutoff,
+            gain=gain,
+            loss=loss,
+        )
+
+    def stability(
+        self,
+        source: object,
+        *,
+        con: object = None,
+        read: Reading = None,
+        by: str | None = None,
+        period: Period | None = None,
+        weight: str | None = None,
+        bins: bool = False,
+        latest: bool = False,
+    ) -> "pd.DataFrame":
+        """Compare new rows with the training rows, by the population stability index (PSI). It needs no labels.
+
+        Args:
+            source: The new rows.
+            con: The connection that holds `source`, if it is a table's name.
+            read: How to read a file, as in a spec's `[read]` table.
+            by: A column of dates, of periods such as "Q1 2025", or of groups. Each is compared apart.
+            period: How to group the dates of `by`: "month" (the default), "quarter" or "year".
+            weight: A column of row weights. By default the fit's, if the rows have it.
+            bins: Give a row a bin, to see where a variable has moved.
+            latest: Keep only the last period.
+
+        Returns:
+            A row for the score, for each variable, and for the grades if the model has them. `status` is "watch" or
+            "shifted" only where the PSI reaches that limit and chance does not explain it.
+
+        Example:
+            >>> card.stability("new.parquet", by="applied", period="quarter").query("status != 'stable'")
+        """
+        from scorecard_db.validation.stability import stability
+
+        return stability(
+            self.model, source, con=con, read=read, by=by, period=period, weight=weight, bins=bins, latest=latest
+        )
+
+    def stability_sql(
+        self,
+        dialect: str = "duckdb",
+        *,
+        source: str,
+        by: str | None = None,
+        period: Period | None = None,
+        weight: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        fold_names: bool = False,
+    ) -> str:
+        """Write `stability` as one query, for a warehouse to run on its own schedule. Nothing is connected to.
+
+        Args:
+            dialect: The warehouse's SQL, such as "snowflake".
+            source: The name of the table that the query reads.
+            by: A column whose values are compared apart.
+            period: "month", "quarter" or "year", if `by` holds dates.
+            weight: A column of row weights. Without it, every row counts once.
+            columns: For each input that the table holds under another name, that name.
+            fold_names: Write column names in the letter case that the warehouse gives to unquoted names.
+
+        Returns:
+            A SELECT that reads the table once.
+
+        Example:
+            >>> card.stability_sql("snowflake", source="risk.applications", by="applied", period="month")
+        """
+        from scorecard_db.sql import get_dialect
+        from scorecard_db.validation.stability_sql import stability_sql
+
+        spelling = get_dialect(dialect, fold_names=fold_names)
+        return stability_sql(self.model, spelling, source=source, by=by, period=period, weight=weight, columns=columns)
+
+    def report(
+        self,
+        path: PathLike,
+        data: object = None,
+        *,
+        samples: Mapping[str, object] | None = None,
+        con: object = None,
+        read: Reading = None,
+        by: str | None = None,
+        period: Period | None = None,
+        title: str | None = None,
+    ) -> Path:
+        """Write HTML or xlsx, by the path's ending. `data` is the fit's table, which is split as the fit split it."""
+        from scorecard_db.report.report import write_report
+
+        destination = check_output(path, self._made_from)
+        return write_report(
+            self.model, destination, data, samples=samples, con=con, read=read, by=by, period=period, title=title
+        )
+
+    def charts(
+        self,
+        data: object = None,
+        *,
+        samples: Mapping[str, object] | None = None,
+        con: object = None,
+        read: Reading = None,
+        by: str | None = None,
+        period: Period | None = None,
+    ) -> "Charts":
+        """The report's charts, as matplotlib figures."""
+        from scorecard_db.report.report import charts
+
+        return charts(self.model, data, samples=samples, con=con, read=read, by=by, period=period)

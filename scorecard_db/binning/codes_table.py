@@ -17,7 +17,7 @@ from scorecard_db.numerics.design import Design, Effects, Gradient
 from scorecard_db.numerics.packing import Packing
 from scorecard_db.numerics.quadratic import Quadratic
 from scorecard_db.progress import advance
-from scorecard_db.sql import bin_case, render
+from scorecard_db.sql import bin_case, macro, render
 
 PACK_CAPACITY = 256
 LARGE_PACK_CAPACITY = 1_400
@@ -81,9 +81,16 @@ class CodesTable:
         measures = [f"{self.w} * v{column}{by}" for column in self.valued for by in ("", f" * v{column}", " * y")]
         return dict(zip(self.valued, grand_sums(self.engine, self.name, measures).reshape(-1, 3), strict=True))
 
-    def sums_where(self, condition: str, columns: Sequence[int]) -> Effects:
-        """The weight of the rows that meet a condition: in all, by code, and times each value."""
-        return self._effects(self.name, [f"CASE WHEN {condition} THEN {self.w} ELSE 0 END"], columns)[0]
+    def sums_by_score(self, points: Effects, steps_a_point: float) -> tuple[Floats, Floats, Floats]:
+        """The scores that occur, as whole numbers of steps, and each one's count and total."""
+        (found,) = sums_by(self.engine, self.name, [self._steps(points, steps_a_point)], [self.w, f"{self.w} * y"])
+        return found.keys.astype(float), found.sums[0], found.sums[1]
+
+    def sums_between(self, points: Effects, steps_a_point: float, low: float, high: float) -> Effects:
+        """The weight of the rows that score from `low` to `high` steps: in all, by code, and times each value."""
+        within = macro("train/outcome.sql", "weight_between", self.dialect)
+        measure = within(self.w, self._steps(points, steps_a_point), low, high)
+        return self._effects(self.name, [measure], list(points.columns))[0]
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
         advance()
@@ -117,6 +124,10 @@ class CodesTable:
         """The table's columns that hold these variables."""
         packs = [f"p{pack}" for pack in self.packing.packs_of(columns)]
         return [*packs, *(f"v{column}" for column in self.valued if column in columns)]
+
+    def _steps(self, points: Effects, steps_a_point: float) -> str:
+        score = self.linear_sql(points.columns, points.intercept)
+        return macro("train/outcome.sql", "score_step", self.dialect)(score, steps_a_point)
 
     def _fitted(self, effects: Effects, columns: Sequence[int]) -> str:
         context = {"codes": self.name, "columns": self.stored(columns), "w": self.w, "loss": self.loss}

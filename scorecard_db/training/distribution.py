@@ -6,15 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from scorecard_db.binning.codes_table import CodesTable
-from scorecard_db.data.sums import sums_by
+from scorecard_db.binning.held_codes import Codes
 from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.spec import Scale
-from scorecard_db.sql import macro
 
 NEAR_CUTOFF_SHARE = 0.02
 
@@ -23,9 +21,8 @@ NEAR_CUTOFF_SHARE = 0.02
 class ScoreDistribution:
     """Counts by score, ascending. Scores that are not whole are counted in steps of about 1/1000 of their spread."""
 
-    table: CodesTable
+    table: Codes
     points: Effects
-    key_sql: str
     whole: bool
     digits: int
     keys: Floats
@@ -33,16 +30,13 @@ class ScoreDistribution:
     total: Floats
 
     @classmethod
-    def of(cls, table: CodesTable, patterns: Patterns, points: Effects, whole: bool) -> Self:
+    def of(cls, table: Codes, patterns: Patterns, points: Effects, whole: bool) -> Self:
         digits = 0
         if not whole:
             scores = patterns.margins(points)
             spread = np.ptp(np.quantile(scores, [0.25, 0.75])) or np.ptp(scores) or abs(points.intercept) or 1
             digits = 3 - math.floor(math.log10(max(spread, 1e-9 * abs(points.intercept))))
-        score = table.linear_sql(points.columns, points.intercept)
-        key = macro("train/outcome.sql", "score_step", table.dialect)(score, 10.0**digits)
-        (found,) = sums_by(table.engine, table.name, [key], [table.w, f"{table.w} * y"])
-        return cls(table, points, key, whole, digits, found.keys.astype(float), found.sums[0], found.sums[1])
+        return cls(table, points, whole, digits, *table.sums_by_score(points, 10.0**digits))
 
     def bands(self) -> tuple[list[float], list[float]]:
         """Cuts near the deciles, closed on the left, and each band's count."""
@@ -65,8 +59,7 @@ class ScoreDistribution:
         nearest = np.argsort(distance, kind="stable")
         enough = np.searchsorted(np.cumsum(self.count[nearest]), NEAR_CUTOFF_SHARE * self.count.sum())
         near = self.keys[distance <= distance[nearest[enough]]]
-        low, high = map(self.table.dialect.integer, (near.min(), near.max()))
-        sums = self.table.sums_where(f"{self.key_sql} BETWEEN {low} AND {high}", list(self.points.columns))
+        sums = self.table.sums_between(self.points, 10.0**self.digits, near.min(), near.max())
         return {
             column: float(sums.columns[column] @ each) / sums.intercept for column, each in self.points.columns.items()
         }

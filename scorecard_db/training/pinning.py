@@ -38,20 +38,20 @@ def _options(variable: BinnedVariable | GivenBins, spec: Spec) -> VariableOption
     bins, given = variable.bins, spec.variables.get(variable.name, VariableOptions())
     keys: dict[str, Any] = given.model_dump(exclude_unset=True, exclude={"turn"})
     if bins.groups is not None:
-        keys["groups"] = [[_cell(value, bins) for value in group] for group in bins.groups]
+        keys["groups"] = [[pinned_cell(value, bins) for value in group] for group in bins.groups]
         if bins.ordered:
             keys["order"] = [cell for group in keys["groups"] for cell in group]
     elif spec.model.encoding != "raw":
-        keys["cuts"] = [_cut(cut, bins) for cut in bins.cuts]
+        keys["cuts"] = [pinned_cut(cut, bins) for cut in bins.cuts]
     binds = spec.model.encoding == "woe" or spec.model.solver not in ("newton", "lbfgs")
     if spec.model.encoding != "raw" and (bins.has_order or variable.shape != "none"):
         keys["shape"] = variable.shape if binds else "none"
     if variable.turn is not None and bins.groups is None and binds:
-        keys["turn"] = _cut(bins.cuts[variable.turn - (bins.closed == "left")], bins)
+        keys["turn"] = pinned_cut(bins.cuts[variable.turn - (bins.closed == "left")], bins)
     elif variable.turn is not None and bins.ordered and bins.groups and binds:
         keys["turn"] = bins.spell(bins.groups[variable.turn][0])
     if bins.special:
-        pools = ([_cell(code, bins) for code in pool] for pool in bins.code_pools)
+        pools = ([pinned_cell(code, bins) for code in pool] for pool in bins.code_pools)
         keys["special"] = [pool if pool[1:] else pool[0] for pool in pools]
         if isinstance(points := spec.options_for(variable.name).special_points, tuple):
             keys["special_points"] = (*points, *["fit"] * len(bins.special))[: len(bins.special)]
@@ -60,11 +60,13 @@ def _options(variable: BinnedVariable | GivenBins, spec: Spec) -> VariableOption
     return VariableOptions(**keys)
 
 
-def _cut(cut: float, bins: Bins) -> object:
+def pinned_cut(cut: float, bins: Bins) -> object:
+    """A cut as a spec writes it."""
     return EPOCH + timedelta(days=cut) if bins.value_type == "date" else cut
 
 
-def _cell(value: Value, bins: Bins) -> object:
+def pinned_cell(value: Value, bins: Bins) -> object:
+    """A category or a special code as a spec writes it."""
     if bins.value_type == "boolean" and value in ("true", "false"):
         return value == "true"
     if bins.value_type == "date" or value in LETTER_CODES.values():

@@ -9,8 +9,9 @@ from threadpoolctl import threadpool_limits
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import find_candidates, no_variables, with_stored_names
-from scorecard_db.binning.codes_table import CodesTable
-from scorecard_db.binning.drafting import Findings, draft_bins, write_codes
+from scorecard_db.binning.codes_table import Coded
+from scorecard_db.binning.drafting import Findings, binned_variables, coded_columns, draft_bins, write_codes
+from scorecard_db.binning.held_codes import Codes, HeldCodes, HeldRows
 from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.data.sample import Sample
@@ -21,9 +22,11 @@ from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.training.default_card import DefaultCard
+from scorecard_db.training.final_fit import FinalFit
 from scorecard_db.training.fitted_card import card_of_fit, counted
 from scorecard_db.training.pinning import pinned
 from scorecard_db.training.strategy import Strategy
+from scorecard_db.training.warm_start import warm_start
 
 
 class Trainer:
@@ -32,36 +35,57 @@ class Trainer:
     Use it inside the engine's snapshot, which drops the table at the end.
     """
 
-    codes: CodesTable
+    codes: Codes
     fitter: Fitter
 
     def __init__(self, sample: Sample, roles: Roles) -> None:
         self.sample, self.roles = sample, roles
+        self._last: FinalFit | None = None
 
-    def fit(self, spec: Spec) -> CardRecord:
-        """The card that the spec asks for. A pinned spec needs no profile of the columns and no search."""
+    def fit(self, spec: Spec, held: HeldRows | None = None) -> CardRecord:
+        """The card that the spec asks for. A pinned spec needs no search, and starts from the last fit.
+
+        `held` keeps the sample's codes in memory from one fit to the next, in place of a new table for each.
+        """
         strategy = strategy_for(with_stored_names(spec, self.sample.given))
         spec, findings, binner = strategy.spec, strategy.findings, Binner(self.sample, strategy.style)
-        variables = self.write_codes(_drafts(binner, self.roles, spec, findings), binner, spec)
+        variables = self.write_codes(_drafts(binner, self.roles, spec, findings), binner, spec, held)
         variables = strategy.fittable([strategy.prepared(each) for each in variables])
         if not variables and spec.include != ():
             raise no_variables(findings.dropped)
         chosen, start = strategy.choose(variables, self.fitter)
+        if start is None and self._last and spec.model.encoding != "raw":
+            start = warm_start(chosen, self._last)
+            if self.fitter.sampled:
+                # Without the exact gradient there, the working set would lead away from this start.
+                self.fitter.gradient(start, start.columns)
         announce("fitting", 0.8 if strategy.steps else 0.55)
-        final = strategy.final_fit(chosen, start, self.fitter)
+        final = self._last = strategy.final_fit(chosen, start, self.fitter)
         announce("scaling", 0.95)
         return card_of_fit(final, variables, strategy, self.sample, self.codes, self.fitter)
 
-    def write_codes(self, drafts: Sequence[Draft], binner: Binner, spec: Spec) -> list[BinnedVariable]:
+    def fitted_columns(self) -> list[Coded]:
+        """How each variable of the last card is read from the rows."""
+        variables = [each.variable for each in self._last.encoded] if self._last else []
+        return [Coded(each.candidate.column.sql, each.bins) for each in variables]
+
+    def write_codes(
+        self, drafts: Sequence[Draft], binner: Binner, spec: Spec, held: HeldRows | None = None
+    ) -> list[BinnedVariable]:
         """Sets `codes` and `fitter` for these bins, and gives the variables with their counts."""
         sample, model = self.sample, spec.model
-        self.codes, counts, variables = write_codes(drafts, binner)
-        announce("taking the working set", 0.45)
-        patterns = take_working_set(self.codes, counts, model.working_set, sample.target.kind == "binary")
+        if held is None:
+            self.codes, counts, variables = write_codes(drafts, binner)
+            announce("taking the working set", 0.45)
+            patterns = take_working_set(self.codes, counts, model.working_set, sample.target.kind == "binary")
+        else:
+            self.codes = HeldCodes(held, coded_columns(drafts, sample))
+            counts, patterns = self.codes.counts(), self.codes.working_set()
+            variables = binned_variables(drafts, sample, counts, {})
         # SQP without constraints is Newton's method.
         solver = "sqp" if model.solver == "auto" else model.solver
         self.fitter = Fitter(patterns, self.codes, solver, sample.null_intercept)
-        if not self.codes.valued:
+        if not self.codes.value_sums:
             # The counts already give the exact gradient of the model that has only an intercept.
             residuals = (np.append(sample.mean * count - total, 0) / sample.count for _, count, total in counts)
             self.fitter.learn(Effects(sample.null_intercept, {}), Effects(0.0, dict(enumerate(residuals))))

@@ -126,6 +126,12 @@ class ScoreLevels:
             }
         return found
 
+    def performance(self, name: str, counts: ScoreCounts) -> Performance:
+        """The figures that a model's file records of these rows, from their `counts`."""
+        figures = counts.figures() if self.has_classes else self.figures({0: counts})[0]
+        finite = {figure: value for figure, value in figures.items() if math.isfinite(value)}
+        return Performance(sample=name, rows=int(counts.rows.sum()), figures=finite)
+
     def _fetch(self, template: str, **context: object) -> pa.Table:
         context |= {"levels": self.relation, "part": "t.part" if self.by_group else "0", "score": self.score}
         return self.engine.fetch(render(f"validate/{template}.sql", self.engine.dialect, **context))
@@ -149,6 +155,4 @@ def performance(model: Model, name: str, sample: Sample) -> Performance:
     levels = ScoreLevels.gather(model, sample)
     if not (counts := levels.counts()):
         return Performance(sample=name, rows=0, figures={})
-    figures = counts[0].figures() if levels.has_classes else levels.figures(counts)[0]
-    finite = {figure: value for figure, value in figures.items() if math.isfinite(value)}
-    return Performance(sample=name, rows=int(counts[0].rows.sum()), figures=finite)
+    return levels.performance(name, counts[0])

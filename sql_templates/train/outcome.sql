@@ -35,3 +35,8 @@ CASE WHEN {{ y }} IS NULL THEN 0 ELSE 1 END
 {% macro score_step(score, per_point) -%}
 CAST(FLOOR(LEAST(GREATEST({{ score }} * {{ per_point | double }} + {{ 1e-6 | double }}, {{ (-1e15) | double }}), {{ 1e15 | double }})) AS {{ dialect.integer_type }})
 {%- endmacro %}
+
+{# A row's weight if its score's step is in a range, and otherwise 0. #}
+{% macro weight_between(w, step, low, high) -%}
+CASE WHEN {{ step }} BETWEEN {{ low | integer }} AND {{ high | integer }} THEN {{ w }} ELSE 0 END
+{%- endmacro %}

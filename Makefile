@@ -4,7 +4,16 @@ PYTHON ?= python3
 PYTEST_FLAGS ?= -q -n auto --maxprocesses 4 --dist loadfile
 ENGINE_TESTS = tests/engines tests/report/test_report_in_browser.py
 
-.PHONY: demo test test-engines lint clean
+# Two more runs try other versions, on the tests that lean most on each library.
+NEWEST_PYTHON ?= python3.13
+OLDEST_TESTS = tests/spec tests/numerics/test_solvers.py tests/cli/test_commands.py tests/data/test_frame_columns.py \
+	tests/data/test_layouts.py tests/data/test_statistical_files.py tests/report/test_report.py \
+	tests/trees/test_booster_points.py
+NEWEST_TESTS = $(OLDEST_TESTS) tests/model tests/trees/test_booster_files.py tests/trees/test_lightgbm.py \
+	tests/training/test_taught_cards.py tests/training/test_published_results.py tests/scoring/test_score_rows.py \
+	tests/data/test_source_files.py tests/validation/test_evaluation.py tests/test_notebook.py
+
+.PHONY: demo test test-engines test-newest test-oldest lint clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/scorecard-db demo
@@ -15,6 +24,12 @@ test: .venv-test/installed
 test-engines: .venv-engines/installed
 	.venv-engines/bin/pytest -q $(ENGINE_TESTS)
 
+test-newest: .venv-newest/installed
+	.venv-newest/bin/pytest $(PYTEST_FLAGS) $(NEWEST_TESTS)
+
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/pytest $(PYTEST_FLAGS) $(OLDEST_TESTS)
+
 # mypy reads the types of every optional library, and this environment has them all.
 lint: .venv-engines/installed
 	.venv-engines/bin/ruff check .
@@ -23,10 +38,20 @@ lint: .venv-engines/installed
 	.venv-engines/bin/lint-imports
 
 clean:
-	rm -rf .venv-demo .venv-test .venv-engines build dist *.egg-info .*_cache .hypothesis
+	rm -rf .venv-* build dist *.egg-info .*_cache .hypothesis
 
 .venv-test/installed: EXTRAS = [test]
 .venv-engines/installed: EXTRAS = [test-engines,lint]
+.venv-newest/installed: override PYTHON = $(NEWEST_PYTHON)
+.venv-newest/installed: RESOLUTION = highest
+.venv-oldest/installed: RESOLUTION = lowest-direct
+
+# pip cannot install the lower bounds in pyproject.toml, and uv can.
+.venv-newest/installed .venv-oldest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check uv
+	$(@D)/bin/uv pip install --quiet --python $(@D) --resolution $(RESOLUTION) --only-binary :all: --editable ".[test]"
+	@touch $@
 
 .venv-%/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -15,8 +15,13 @@ from scorecard_db.spec.file import SpecLike, read_spec
 from scorecard_db.spec.reading import Reading
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from pathlib import Path
+
     import pandas as pd
 
+    from scorecard_db.editor.editor import Editor
+    from scorecard_db.spec.options import Period
     from scorecard_db.validation.comparison import Comparison
 
 
@@ -94,6 +99,31 @@ class Scorecard(Scorer):
     def performance(self) -> "pd.DataFrame":
         """Headline figures on the training rows and on each sample that the fit held out."""
         return tables.performance_table(self.record)
+
+    def edit(
+        self,
+        source: object,
+        *,
+        con: object = None,
+        read: Reading = None,
+        by: str | None = None,
+        period: "Period | None" = None,
+        out: PathLike | None = None,
+    ) -> "Editor[Scorecard]":
+        """An editor for this card's bins, which refits after each edit and shows itself in a notebook.
+
+        `source` is the table that the card was fitted on. `by` and `period` choose the periods of its charts, which
+        otherwise come from the table's first column of dates. With `out`, each edit is saved in that file.
+
+        >>> editor = card.edit(loans)
+        >>> edited = editor.merge("age", [2, 3]).card
+        """
+        from scorecard_db.editor.opening import open_editor
+
+        def as_card(record: CardRecord, files: "Sequence[Path]") -> Scorecard:
+            return Scorecard(record, inputs=[*self._made_from, *files])
+
+        return open_editor(self.record, as_card, source, con=con, read=read, by=by, period=period, out=out)
 
     def compare(
         self, edited: "Scorecard", source: object = None, *, con: object = None, read: Reading = None

@@ -1,0 +1,221 @@
+"""What the editor shows besides the card: a variable's fine bins and periods, and what other columns would add."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from scorecard_db.binning.binner import Binner, Draft
+from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.codes_table import Coded
+from scorecard_db.binning.counts import BinCounts
+from scorecard_db.binning.drafting import Findings, draft_bins
+from scorecard_db.binning.value_counts import count_categories
+from scorecard_db.bins import OTHER, Bins
+from scorecard_db.data.groups import Groups, check_period
+from scorecard_db.data.sample import Sample
+from scorecard_db.data.split import TRAINING
+from scorecard_db.data.sums import sums_by
+from scorecard_db.editor.gains import estimated_gains
+from scorecard_db.editor.refit import Refit
+from scorecard_db.editor.workbench import Workbench, why_locked
+from scorecard_db.limits import MAX_BINS
+from scorecard_db.model.card import CardRecord
+from scorecard_db.numerics.arrays import Floats, Indices
+from scorecard_db.numerics.metrics import Z_95, jeffreys, ratio
+from scorecard_db.spec.options import Period
+from scorecard_db.sql import bin_case, macro
+
+MOST_CATEGORIES_SHOWN = 60
+FEWEST_ROWS_A_PERIOD = 20
+"""In a bin. The bad rate of fewer is mostly noise, and is not drawn."""
+
+
+class Rates(NamedTuple):
+    """[sample, bin]. `low` and `high` bound the rate's 95% interval."""
+
+    rows: Floats
+    share: Floats
+    rate: Floats
+    low: Floats
+    high: Floats
+
+
+class Periods(NamedTuple):
+    by: str
+    groups: Groups
+
+
+@dataclass(frozen=True)
+class FineBins:
+    """A variable's fine bins, each inside one of its `coarse` ones, with their sums."""
+
+    bins: Bins
+    coarse: Bins
+    positions: Indices
+    """Of each fine bin's coarse one."""
+    sums: Floats
+    """[rows, weight, weighted target, weighted squared target or squared weight; sample; period; fine bin]"""
+    sample: Sample
+
+    def rates(self) -> Rates:
+        return self._rates(self.sums.sum(axis=2))
+
+    def coarse_rates(self) -> Rates:
+        return self._rates(self._merged().sum(axis=2))
+
+    def rates_by_period(self) -> Floats:
+        """[period, coarse bin], over all the samples."""
+        counts = BinCounts(*self._merged().sum(axis=1)[:3])
+        return np.where(counts.rows >= FEWEST_ROWS_A_PERIOD, counts.rate, np.nan)
+
+    def _merged(self) -> Floats:
+        return self.sums @ np.eye(len(self.coarse.ids))[self.positions]
+
+    def _rates(self, sums: Floats) -> Rates:
+        counts, is_sampled = BinCounts(*sums[:3]), self.sample.target.weight_kind == "sampling"
+        rate, effective = counts.rate, ratio(counts.count**2, sums[4]) if is_sampled else counts.count
+        if self.sample.loss.has_classes:
+            low, high, _ = jeffreys(rate * effective, effective, rate)
+        else:
+            error = np.sqrt(ratio(np.maximum(ratio(sums[3], counts.count) - rate**2, 0), np.maximum(effective - 1, 0)))
+            low, high = rate - Z_95 * np.nan_to_num(error), rate + Z_95 * np.nan_to_num(error)
+        return Rates(counts.rows, counts.share, rate, low, high)
+
+
+class Exploration:
+    """Nothing here is computed until the screen, or `editor.variables()`, asks for it."""
+
+    def __init__(self, workbench: Workbench, by: str | None, period: Period | None) -> None:
+        check_period(by or workbench.date_column, period)
+        self._workbench, self._by, self._period = workbench, by, period
+        self._drafts: dict[str, Draft | None] = {}
+        self._unusable: dict[str, str] = {}
+        self._counted: dict[str, FineBins] = {}
+        self._gains: tuple[object, dict[str, float]] = None, {}
+        self.has_profiled = False
+        if by is not None:
+            self.periods  # noqa: B018  (a column that cannot serve is refused at once)
+
+    @cached_property
+    def periods(self) -> Periods | None:
+        """Those that the user named, or else the quarters of the table's first column of dates."""
+        workbench = self._workbench
+        if self._by is not None:
+            return Periods(self._by, workbench.whole.groups(self._by, self._period))
+        if workbench.date_column is None:
+            return None
+        for period in [self._period] if self._period else ("quarter", "month"):
+            if len((groups := workbench.whole.groups(workbench.date_column, period)).labels) > 3:
+                break
+        return Periods(workbench.date_column, groups) if len(groups.labels) > 1 else None
+
+    def off_card(self, card: CardRecord) -> dict[str, str]:
+        """Each column that is not on the card, with the reason."""
+        on_card = {each.name for each in card.variables}
+        reasons = self._unusable | card.dropped
+        names = dict.fromkeys([*self._workbench.columns, *card.dropped])
+        return {name: reasons.get(name, "it was no candidate of the fit") for name in names if name not in on_card}
+
+    def gains(self, refit: Refit) -> dict[str, float]:
+        """About how far each of those would lower the mean training loss."""
+        card = refit.record
+        if self._gains[0] is not card.variables:
+            names = list(self.off_card(card))
+            self._draft(card, names)
+            drafts = {name: draft for name in names if (draft := self._drafts[name])}
+            others = {name: Coded(draft.candidate.column.sql, draft.bins) for name, draft in drafts.items()}
+            self._gains, self.has_profiled = (card.variables, estimated_gains(self._workbench, refit, others)), True
+        return self._gains[1]
+
+    def fine_bins(self, card: CardRecord, name: str, estimated: bool) -> FineBins | None:
+        """None for a column that cannot be a variable. An `estimated` one is counted on part of the rows."""
+        variable = next((each for each in card.variables if each.name == name), None)
+        if variable is None:
+            self._draft(card, [name])
+            if (draft := self._drafts[name]) is None:
+                return None
+            candidate = draft.candidate
+            coarse = draft.bins if draft.bins.groups is None else candidate.bins(groups=[])
+        else:
+            candidate, coarse = self._workbench.candidate(card.spec, name), variable.binning
+        if not estimated and (known := self._counted.get(name)) and known.coarse == coarse:
+            return known
+        if variable is not None and why_locked(card, variable):
+            bins, inside = coarse, list(range(coarse.ordinary_count))
+        elif coarse.groups is None:
+            bins, inside = self._fine_ranges(candidate, coarse)
+        else:
+            bins, inside = self._fine_groups(candidate, coarse)
+        if variable is None:
+            coarse, inside = bins, list(range(bins.ordinary_count))
+        positions = np.array([coarse.ids.index(each) for each in [*inside, *bins.ids[bins.ordinary_count :]]])
+        samples = self._workbench.excerpts if estimated else self._workbench.samples
+        sums = np.stack([self._sums(each, candidate, bins) for each in samples.values()], axis=1)
+        fine = FineBins(bins, coarse, positions, sums, samples[TRAINING])
+        if not estimated:
+            self._counted[name] = fine
+        return fine
+
+    def _draft(self, card: CardRecord, names: list[str]) -> None:
+        if new := [name for name in names if name not in self._drafts]:
+            candidates, unusable = self._workbench.candidates(card.spec, new)
+            findings = Findings()
+            drafts = draft_bins(list(map(_unpinned, candidates)), self._binner, findings)
+            self._drafts |= dict.fromkeys(new) | {each.candidate.name: each for each in drafts}
+            self._unusable |= unusable | findings.dropped
+
+    @property
+    def _binner(self) -> Binner:
+        return Binner(self._workbench.excerpts[TRAINING], "fine")
+
+    def _fine_ranges(self, candidate: Candidate, coarse: Bins) -> tuple[Bins, list[int]]:
+        """The fit's fine cuts, and the card's own."""
+        own_codes = candidate.options.model_copy(update={"special": candidate.options.special or ()})
+        asked = replace(candidate, options=own_codes, named=True, is_asked_for=True)
+        (draft,) = draft_bins([_unpinned(asked)], self._binner, Findings())
+        cuts = sorted({*coarse.cuts, *draft.bins.cuts})
+        cuts = cuts if len(cuts) < MAX_BINS else list(coarse.cuts)
+        return draft.candidate.bins(cuts), [0, *np.searchsorted(coarse.cuts, cuts, side="right").tolist()]
+
+    def _fine_groups(self, candidate: Candidate, coarse: Bins) -> tuple[Bins, list[int]]:
+        """The largest categories alone, and the rest of each group together.
+
+        A rare category that the card does not list could be one person's, and stays unnamed in the other bin.
+        """
+        sample = self._workbench.excerpts[TRAINING]
+        (found,) = count_categories(sample, [candidate.column.sql], coarse.value_type in ("number", "date"))
+        group_of = {value: at for at, group in enumerate(coarse.groups or ()) for value in group}
+        counts = dict.fromkeys(group_of, 0.0) | dict(zip(found.values, found.count.tolist(), strict=True))
+        rates = dict(zip(found.values, ratio(found.total, found.count).tolist(), strict=True))
+        least = max(candidate.options.min_rows, 1) / sample.rows_per_weight
+        named = [value for value, count in counts.items() if value in group_of or count >= least]
+        named = sorted((value for value in named if value not in coarse.codes), key=counts.__getitem__, reverse=True)
+        alone = named[: min(MOST_CATEGORIES_SHOWN, MAX_BINS - coarse.ordinary_count)]
+        order = {value: at for at, value in enumerate(candidate.order or ())}
+        alone.sort(key=lambda value: (order.get(value, 0), rates.get(value, 0)))
+        groups, inside = [], []
+        for bin_id, group in [*enumerate(coarse.groups or ()), (OTHER, ())]:
+            own = [[value] for value in alone if group_of.get(value, OTHER) == bin_id]
+            rest = sorted(set(group) - set(alone))
+            groups += own + [rest] * bool(rest)
+            inside += [bin_id] * (len(groups) - len(inside))
+        return candidate.bins(groups=groups), inside
+
+    def _sums(self, sample: Sample, candidate: Candidate, bins: Bins) -> Floats:
+        """[sum, period, bin]"""
+        engine, size = sample.source.engine, len(bins.ids)
+        groups = self.periods.groups if self.periods else Groups()
+        outcomes = {bin_id: str(at) for at, bin_id in enumerate(bins.ids)}
+        code = bin_case(bins, candidate.column.sql, outcomes, engine.dialect, typed=True, nested=True)
+        binned = macro("edit/rows.sql", "binned", engine.dialect)
+        relation = binned(sample.source.relation, code, size, groups.sql, sample.w, sample.y)
+        (found,) = sums_by(engine, relation, ["cell"], ["1", "w", "w * y", "w * y * y", "w * w"])
+        return found.dense(size * len(groups.labels)).reshape(-1, len(groups.labels), size)
+
+
+def _unpinned(candidate: Candidate) -> Candidate:
+    keys = {"cuts": None, "groups": None, "method": "optimal", "max_bins": 8}
+    is_categorical = {"type": "categorical"} if candidate.is_categorical else {}
+    return replace(candidate, options=candidate.options.model_copy(update=keys | is_categorical))

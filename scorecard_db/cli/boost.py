@@ -195,7 +195,7 @@ def _read_model(
     if categories:
         text = read_text(categories, "categories file", MAX_SPEC_BYTES)
         options["categories"] = parse_json(text, f"the file {str(categories)!r}")
-    reasons = {name: each.reason for name, each in settings.variables.items() if each.reason}
+    reasons = {name: each.wording(name) for name, each in settings.variables.items() if each.reason is not None}
     return from_booster(path, scale=settings.scale, bad=int(bad[0]) if bad else 1, reasons=reasons, **options)
 
 

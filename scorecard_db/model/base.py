@@ -167,7 +167,7 @@ class Model(ABC):
     @cached_property
     def curve(self) -> ProbabilityCurve | None:
         """The probability of bad at each score, after any calibration. None where the score is the prediction."""
-        return self.scale and ProbabilityCurve.of(self.scale, self.record.calibration)
+        return ProbabilityCurve.after(self.scale, self.record.calibration) if self.scale else None
 
     @cached_property
     def grade_bounds(self) -> dict[str, float]:

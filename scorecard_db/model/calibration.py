@@ -33,6 +33,14 @@ class Calibration(Record):
     """The mean probability of those rows, by the scale alone."""
     mean_after: float
 
+    def __str__(self) -> str:
+        line = f"shifted by {self.shift:+.4f}" if self.slope == 1 else f"x {self.slope:.4f} {self.shift:+.4f}"
+        floor = f", with a floor of {100 * self.floor:g}%" if self.floor else ""
+        return (
+            f"Calibrated by {self.method} on {self.rows:,} rows of {self.source}: log-odds {line}{floor}. "
+            f"Their mean probability went from {self.mean_before:.2%} to {self.mean_after:.2%}."
+        )
+
 
 class Grade(Record):
     name: str = Field(min_length=1)
@@ -78,17 +86,22 @@ class ProbabilityCurve:
     floor: float = 0
 
     @classmethod
-    def of(cls, scale: Scale, calibration: Calibration | None = None) -> Self:
-        if calibration is None:
-            return cls(scale.offset, scale.factor)
-        factor = scale.factor / calibration.slope
-        return cls(scale.offset - calibration.shift * factor, factor, calibration.floor)
+    def of(cls, scale: Scale, shift: float = 0, slope: float = 1, floor: float = 0) -> Self:
+        """The curve whose log-odds are shift + slope x those of the scale."""
+        factor = scale.factor / slope
+        return cls(scale.offset - shift * factor, factor, floor)
+
+    @classmethod
+    def after(cls, scale: Scale, calibration: Calibration | None) -> Self:
+        return cls.of(scale, calibration.shift, calibration.slope, calibration.floor) if calibration else cls.of(scale)
 
     def at(self, scores: "NDArray[np.float64]") -> "NDArray[np.float64]":
         import numpy as np
 
-        odds_of_good = np.exp(((self.offset - scores) / self.factor).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))
-        return np.maximum(1 / (1 + odds_of_good), self.floor)
+        odds_of_good: NDArray[np.float64] = np.exp(
+            ((self.offset - scores) / self.factor).clip(-MAX_LOG_ODDS, MAX_LOG_ODDS)
+        )
+        return (1 / (1 + odds_of_good)).clip(min=self.floor)
 
     def score_at(self, probability: float) -> float:
         return self.offset + self.factor * math.log(probability / (1 - probability))

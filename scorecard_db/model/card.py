@@ -45,6 +45,8 @@ class Bin(Record):
     """A joined bin keeps its own counts here. Its WOE, weight and points are those of the pooled bin."""
     constraint: str = ""
     binds: bool = False
+    reason: str | None = None
+    """Its own wording of the reason, in place of the characteristic's."""
 
 
 class Characteristic(Record):
@@ -59,6 +61,7 @@ class Characteristic(Record):
     """The points that reason codes measure a shortfall from."""
     mean_points: float = 0
     reason: str
+    """The wording of its reason. It is empty for a characteristic that is never given as one."""
     shape: Shape = "none"
     contribution: float | None = None
     """The rise in mean loss if the variable is left out and the others are fitted again."""
@@ -124,6 +127,11 @@ class Performance(Record):
     figures: dict[str, float]
     other_model: bool = False
     """The figures are those of a model to compare with, such as the plain card or the teacher."""
+
+    def ranking_only(self) -> Self:
+        """Without the figures that depend on the level of the probabilities."""
+        figures = {name: value for name, value in self.figures.items() if name not in ("log_loss", "brier")}
+        return self if self.other_model else self.model_copy(update={"figures": figures})
 
 
 class Population(Record):

@@ -1,11 +1,11 @@
 """A card's points, in SQL and in Python, both from the rules of its bins."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from scorecard_db.bins import MISSING, OTHER
-from scorecard_db.model.base import Input, Model, Stage, points_sql
+from scorecard_db.model.base import Input, Model, Shortfall, Stage, points_sql
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.sql import Dialect, bin_case
 
@@ -78,6 +78,21 @@ class CardModel(Model):
             np.take(each.binning.ids, matcher.positions(column))
             for each, (matcher, _), column in zip(self.characteristics, self._lookups, values, strict=True)
         ]
+
+    @property
+    def shortfalls(self) -> list[Shortfall]:
+        found = []
+        for position, each in enumerate(self.characteristics):
+            by_wording: dict[str, list[int]] = {}
+            for bin in each.bins:
+                by_wording.setdefault(bin.reason or each.reason, []).append(bin.id)
+            for wording in filter(None, by_wording):
+                found.append(Shortfall(wording, position, tuple(by_wording[wording]) if len(by_wording) > 1 else None))
+        return found
+
+    @property
+    def reason_codes(self) -> Mapping[str, str]:
+        return self.record.spec.reasons.codes
 
     @cached_property
     def _lookups(self) -> list[tuple["Matcher", "NDArray[np.float64]"]]:

@@ -1,9 +1,11 @@
 """A card as tables. The rows are plain dicts, so that showing a card does not wait for pandas."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scorecard_db.errors import ScorecardError, suggest
+from scorecard_db.model.base import Model
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Coefficient, Step
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.model.trees import TreesRecord
@@ -93,6 +95,19 @@ def performance_rows(model: CardRecord | TreesRecord) -> list[Row]:
 def performance_table(model: CardRecord | TreesRecord) -> "pd.DataFrame":
     rows = performance_rows(model)
     return _frame(rows, list(dict.fromkeys(["sample", "rows", *(key for row in rows for key in row)])))
+
+
+def master_scale_rows(model: Model) -> list[Row]:
+    grades = model.record.master_scale.grades if model.record.master_scale else ()
+    return [
+        {"grade": grade.name, "max_probability": grade.upper, "worst_score": bound if math.isfinite(bound) else None}
+        for grade, bound in zip(grades, model.grade_bounds.values(), strict=False)
+    ]
+
+
+def master_scale_table(model: Model) -> "pd.DataFrame":
+    numbers = ["max_probability", "worst_score"]
+    return _frame(master_scale_rows(model), ["grade", *numbers], numbers)
 
 
 def find_variable(model: CardRecord, name: str) -> Characteristic:

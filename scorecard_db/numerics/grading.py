@@ -57,7 +57,7 @@ def best_grades(count: Floats, bad: Floats, grades: int) -> Indices | None:
 
 def _between(values: Floats) -> Floats:
     running = np.append(0, np.cumsum(values))
-    return running - running[:, None]
+    return np.subtract.outer(running, running).T
 
 
 def round_number_between(low: float, high: float) -> float:

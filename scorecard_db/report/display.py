@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
-from scorecard_db.model.tables import Row, card_rows, performance_rows
+from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.tables import Row, card_rows, master_scale_rows, performance_rows
 from scorecard_db.text import aligned, number_text, printable
 
 _LABEL_WIDTH = 40
@@ -99,6 +101,16 @@ def notice_lines(model: CardRecord) -> list[str]:
     ]
 
 
+def decision_lines(model: Model) -> list[str]:
+    """How the model was calibrated, and a line for each of its grades."""
+    lines = [str(model.record.calibration)] if model.record.calibration else []
+    for row in master_scale_rows(model):
+        side = "or more" if model.higher_is_safer else "or less"
+        scores = "" if row["worst_score"] is None else f", a score of {row['worst_score']:.6g} {side}"
+        lines.append(f"Grade {row['grade']}: probability up to {100 * row['max_probability']:.6g}%{scores}")
+    return lines
+
+
 def _display(model: CardRecord) -> _Display:
     by_variable = card_rows(model)
     rows = [row for variable_rows in by_variable.values() for row in variable_rows]
@@ -107,6 +119,7 @@ def _display(model: CardRecord) -> _Display:
     weighted = any(row["count"] != row["rows"] for row in rows)
     linear = model.loss == "linear"
     lists = {
+        "Probability and grades": decision_lines(CardModel(model)),
         "Left off the card": [f"{name}: {reason}" for name, reason in model.dropped.items()],
         "Rows left out": [f"{reason}: {count:,}" for reason, count in model.population.left_out.items() if count],
         "Notices": notice_lines(model),
@@ -139,7 +152,7 @@ def _headings(model: CardRecord) -> tuple[str, str]:
 
 def _summary(variable: Characteristic) -> str:
     shape = "" if variable.shape in ("none", "auto") else f", risk {variable.shape}"
-    return f"IV {variable.iv:.3f}{shape}"
+    return f"IV {variable.iv:.3f}{shape}" + (f". {printable(variable.description)}" if variable.description else "")
 
 
 def _line(row: Row, largest: float, *, weighted: bool) -> _Line:

@@ -115,8 +115,9 @@ def _add_characteristic(characteristics: Element, variable: Characteristic, fiel
         baselineScore=number(baseline),
     )
     points = {bin.id: bin.points for bin in variable.bins}
+    own_reasons = {bin.id: {"reasonCode": bin.reason} for bin in variable.bins if bin.reason}
     for rule in rules_of(variable.binning):
-        attribute = add(characteristic, "Attribute")
+        attribute = add(characteristic, "Attribute", **own_reasons.get(rule.bin_id, {}))
         attribute.append(_predicate(rule, variable.binning, field))
         if rule.bin_id == 0 and variable.slope is not None:
             add(attribute, "ComplexPartialScore").append(apply("+", points[0], apply("*", variable.slope, field)))

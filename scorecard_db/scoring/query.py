@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from scorecard_db.model.base import Input, Model, Stage, points_sql, sum_sql
-from scorecard_db.model.calibration import MAX_LOG_ODDS
+from scorecard_db.model.calibration import MAX_LOG_ODDS, ProbabilityCurve
 from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, Reason, ranking_of
 from scorecard_db.sql import Dialect, bin_case, macro, render
 from scorecard_db.sql.values import read_for_bins
@@ -134,8 +134,10 @@ def _rank(reason: Reason, ranking: Ranking, points: Sequence[str], dialect: Dial
 
 def probability_sql(model: Model, score: str, dialect: Dialect) -> str:
     """The calibrated probability of bad, from SQL for the score. Under the linear loss, the score itself."""
-    if (curve := model.curve) is None:
-        return score
+    return curve_sql(model.curve, score, dialect) if model.curve else score
+
+
+def curve_sql(curve: ProbabilityCurve, score: str, dialect: Dialect) -> str:
     probability = _expression("probability", dialect)(score, curve, MAX_LOG_ODDS)
     return _expression("floored", dialect)(probability, score, curve) if curve.floor else probability
 

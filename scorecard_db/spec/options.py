@@ -22,6 +22,7 @@ Shape = Literal["auto", "monotone", "increasing", "decreasing", "peak", "valley"
 Treatment = Literal["fit", "neutral", "worst", "cap"] | Annotated[StrictInt, Field(ge=0)]
 """For a missing, special or other bin. A number is the ordinary bin that it joins."""
 Strength = Annotated[float, Field(ge=0, le=1e15)]
+Wording = Annotated[str, Field(min_length=1)]
 Cell = StrictBool | StrictInt | float | str
 PooledCodes = Annotated[tuple[Cell, ...], Field(min_length=1, max_length=MAX_SPECIAL_CODES)]
 """Special codes that share one bin."""
@@ -91,8 +92,10 @@ class VariableOptions(Binning):
     """Its bins' weights, in the order of the card's table. The fit takes them as given."""
     description: str | None = None
     """What the variable means, for the card and the report."""
-    reason: str | None = None
-    """The wording of its reason code. Variables with the same wording form one reason."""
+    reason: str | Literal[False] | None = None
+    """The wording of its reason. Variables with the same wording form one reason. False is never to give it as one."""
+    bin_reasons: dict[Annotated[str, Field(pattern=r"^-?[0-9]{1,4}$")], Wording] = Field(default_factory=dict)
+    """By bin id, a wording in place of `reason`."""
 
     @field_validator("cuts", mode="before")
     @classmethod
@@ -112,7 +115,13 @@ class VariableOptions(Binning):
             raise ValueError("groups are for a categorical variable: give cuts instead")
         if self.order is not None and (self.cuts is not None or self.type == "numeric"):
             raise ValueError("order is for categories, and numbers have their own: leave it out")
+        if self.reason is False and self.bin_reasons:
+            raise ValueError("reason = false never gives the variable as a reason, so it takes no bin_reasons")
         return self
+
+    def wording(self, name: str) -> str:
+        """The reason's wording for the variable of this name. It is empty if it is never to be given."""
+        return "" if self.reason is False else self.reason or name
 
 
 class Selection(Record):
@@ -140,6 +149,8 @@ class Selection(Record):
 class Reasons(Record):
     cutoff: float | None = None
     """The baseline is the mean points of applicants at this score. Without it, of the whole population."""
+    codes: dict[Wording, Wording] = Field(default_factory=dict)
+    """The lender's code for each wording, which scoring gives beside it."""
 
 
 class Spec(Record):

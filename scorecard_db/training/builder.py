@@ -11,6 +11,7 @@ from scorecard_db.binning.counts import BinCounts
 from scorecard_db.bins import Bins
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.split import TRAINING
+from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Performance, Population
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.spec import Scale, Spec, VariableOptions
@@ -35,8 +36,14 @@ def characteristic(
         Bin(id=bin_id, rows=int(rows), count=count, bad=bad, woe=own_woe, iv=own_iv, weight=0, points=0)
         for bin_id, rows, count, bad, own_woe, own_iv in columns
     )
-    reason = options.reason or name
-    return Characteristic(name=name, description=options.description, binning=bins, bins=listed, reason=reason)
+    wordings = {int(bin_id): wording for bin_id, wording in options.bin_reasons.items()}
+    if unknown := sorted(wordings.keys() - set(bins.ids)):
+        known = "; ".join(f"{bin_id} is {bins.label(bin_id):.40}" for bin_id in bins.ids)
+        raise ScorecardError(f"bin_reasons of {name!r} names bin {unknown[0]}, which it does not have: {known}.")
+    plain = Characteristic(
+        name=name, description=options.description, binning=bins, bins=listed, reason=options.wording(name)
+    )
+    return with_bin_fields(plain, reason=list(map(wordings.get, bins.ids))) if wordings else plain
 
 
 def with_bin_fields(variable: Characteristic, **fields: Sequence[Any]) -> Characteristic:

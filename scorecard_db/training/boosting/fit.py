@@ -119,7 +119,7 @@ def _with_types(booster: Any, inputs: Inputs, task: Task) -> TreesRecord:
         unrounded_by_default(task.spec.scale),
         names=names,
         categories={name: values.to_pylist() for name, values in inputs.categories.items()},
-        reasons={name: task.spec.options_for(name).reason or name for name in names},
+        reasons={name: task.spec.options_for(name).wording(name) for name in names},
     )
     features = tuple(
         feature.model_copy(update={key: getattr(each, key) for key in READING})

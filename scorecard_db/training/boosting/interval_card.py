@@ -139,9 +139,9 @@ def _pinned(variable: Characteristic) -> VariableOptions:
     """With these, `fit` gives the trees' intervals points from the labels."""
     bins = variable.binning
     if bins.groups is not None:
-        return VariableOptions(groups=bins.groups, reason=variable.reason)
+        return VariableOptions(groups=bins.groups, reason=variable.reason or False)
     cuts = [EPOCH + timedelta(days=cut) if bins.value_type == "date" else cut for cut in bins.cuts]
-    return VariableOptions(cuts=tuple(cuts), reason=variable.reason)
+    return VariableOptions(cuts=tuple(cuts), reason=variable.reason or False)
 
 
 def _notices(additive: Additive, variables: list[Characteristic], has_labels: bool) -> list[str]:

@@ -66,6 +66,11 @@ def shape_rows(name: str, shape: Shape, ids: Sequence[int], turn: int | None = N
     return rows
 
 
+def order_row(name: str, ids: Sequence[int], riskier: int, safer: int, note: str) -> Row:
+    """The bin at the position `riskier` has at least the weight of the one at `safer`."""
+    return _row(name, ids, _order(ids[riskier], ids[safer], ">=", f" ({note})"))._replace(stated=False)
+
+
 def clashing(constraints: LinearConstraints) -> list[int] | None:
     """Rows that cannot hold together, though they can once any one is removed. None if all rows can hold."""
 

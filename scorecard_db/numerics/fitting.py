@@ -247,6 +247,8 @@ class Fitter:
         is_strict = not self.patterns.loss.is_quadratic and tolerance <= FOR_WEIGHTS
         is_far = is_strict and self.patterns.reach(design.effects(start)) > CERTAINTY / 2
         sound = self.hessian(design, self.origin(design)) if is_far else None
+        # A user's constraints are refused under these solvers, so any that are left are the card's own.
+        method = "sqp" if design.constraints and method in ("newton", "lbfgs") else method
         solution = minimize(objective, start, design.constraints or None, method, tolerance, sound)
         loss = solution.loss - LOSS_FLOOR - design.penalty(solution.x).loss
         return Fit(design, solution.x, loss, solution.converged)

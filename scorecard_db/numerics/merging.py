@@ -34,7 +34,7 @@ class Merged(NamedTuple):
     starts: Indices
     """The first fine bin of each merged bin."""
     shape: Shape
-    """The shape taken, never "auto"."""
+    """The shape taken, never "auto" or "monotone"."""
 
 
 def weight_of_evidence(bad: Floats, good: Floats, totals: tuple[float, float], evidence: float = 1.0) -> Floats:
@@ -73,7 +73,7 @@ def merge_bins(
     """
     count, total = np.asarray(count, dtype=float), np.asarray(total, dtype=float)
     size = count if size is None else np.asarray(size, dtype=float)
-    whole = Merged(np.zeros(1, dtype=np.intp), "increasing" if shape == "auto" else shape)
+    whole = Merged(np.zeros(1, dtype=np.intp), shape if shape in LEGS else "increasing")
     if len(count) < 2 or count.sum() <= 0:
         return whole
     if loss == "logistic":
@@ -87,6 +87,8 @@ def merge_bins(
     if not np.isfinite(runs.value[0, -1]):
         return whole
     search = _Search(runs, min(max_bins, len(count)))
+    if shape == "monotone":
+        shape = search.better("increasing", "decreasing")
     if shape != "auto":
         return Merged(search.starts(shape), shape)
 

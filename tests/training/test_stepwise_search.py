@@ -63,7 +63,7 @@ class Refitter:
         if self.criterion == "score":
             full = self.regression([*others, name])
             x = np.append(self.regression(others).solve(), 0) if entering else full.solve()
-            variance = np.linalg.inv(full.hessian(x))[-1, -1]
+            variance = np.linalg.inv(full.curvature(x))[-1, -1]
             statistic = count * (full.evaluate(x)[1][-1] ** 2 * variance if entering else x[-1] ** 2 / variance)
             return statistic, stats.chi2.sf(statistic, 1)
         without, with_it = self.least_loss(frozenset(others)), self.least_loss(frozenset([*others, name]))
@@ -98,7 +98,7 @@ def fit(encoding, loss, selection, constraints=(), weight=None, **model):
     spec = {
         "constraints": list(constraints),
         "variables": {} if encoding == "raw" else BINS,
-        "model": {"encoding": encoding, "loss": loss, "penalty": 0} | model,
+        "model": {"encoding": encoding, "loss": loss, "penalty": 0, "weights": "frequency"} | model,
         "selection": selection,
     }
     return sdb.fit(ROWS, target=TARGETS[loss], weight=weight, include=list(BINS), spec=spec)

@@ -86,7 +86,7 @@ class BinnedVariable:
 
     @cached_property
     def pool(self) -> Indices:
-        """The bin whose weight each bin takes: its own, unless it is joined."""
+        """The bin whose weight each bin takes: its own, unless it is thin or the spec joins it to another."""
         pool = np.arange(len(self.count))
         for position, joined in enumerate(self.asked):
             if isinstance(joined, int) and not self.provisional:
@@ -96,7 +96,44 @@ class BinnedVariable:
                         f"but its last bin is {self.bins.ordinary_count - 1}. Name another, or give it cuts or groups."
                     )
                 pool[position] = joined
+            elif self._is_thin[position] and self.count[position] > 0:
+                pool[position] = self._most_alike(position)
         return pool
+
+    @cached_property
+    def is_unseen(self) -> Flags:
+        """Bins that no training row fell in, and that score worst for it. A continuous target or a slope has no worst."""
+        return np.asarray(self._is_thin & (self.count <= 0) & (self.rows.loss.has_classes and not self.moments))
+
+    @cached_property
+    def _has_enough_rows(self) -> Flags:
+        return (self.count > 0) & (self.count * self.rows.rows_per_weight >= self.options.min_rows * (1 - 1e-9))
+
+    @cached_property
+    def _is_thin(self) -> Flags:
+        """Missing, special and other bins that are too small to fit, and whose points the spec leaves open."""
+        named = {bin_id for each in self.constraints for bin_id in each.bin_ids}
+        is_open = [
+            bin_id < 0 and asked in ("fit", "cap") and bin_id not in named
+            for bin_id, asked in zip(self.bins.ids, self.asked, strict=True)
+        ]
+        return np.array(is_open) & ~self._has_enough_rows & (self.options.thin == "nearest" and self.rows.has_labels)
+
+    def _most_alike(self, position: int) -> int:
+        """The ordinary bin under whose bad rate a thin bin's rows are likeliest.
+
+        A few rows cannot earn good points, so it is the riskiest bin within one standard error of that.
+        """
+        sample, filled = self.rows, np.flatnonzero(self.count[self.ordinary] > 0)
+        if not len(filled):
+            return position
+        rate, own = self.counts.rate[filled], float(self.counts.rate[position])
+        if not sample.loss.has_classes:
+            return int(filled[np.round(np.abs(rate - own), 9).argmin()])
+        rate = np.clip(np.round(rate, 10), 1e-6, 1 - 1e-6)
+        rows = self.count[position] * sample.rows_per_weight
+        deviance = -2 * rows * (own * np.log(rate) + (1 - own) * np.log1p(-rate))
+        return int(filled[np.where(deviance <= deviance.min() + 1, rate, 0).argmax()])
 
     @cached_property
     def pooled(self) -> tuple[Floats, Floats]:
@@ -107,12 +144,12 @@ class BinnedVariable:
     @cached_property
     def is_fitted(self) -> Flags:
         """The other bins are held at 0, the population's average."""
-        enough = (self.count > 0) & (self.count * self.rows.rows_per_weight >= self.options.min_rows * (1 - 1e-9))
+        enough = self._has_enough_rows
         constrained = {bin_id for each in self.constraints for bin_id in each.bin_ids}
         return np.array(
             [
                 bin_id >= 0 or self.pool[position] != position or (asked != "neutral" and enough[position])
-                or (asked == "fit" and bin_id in constrained)
+                or (asked in ("fit", "cap") and bin_id in constrained)
                 for position, (bin_id, asked) in enumerate(zip(self.bins.ids, self.asked, strict=True))
             ]
         )  # fmt: skip
@@ -143,10 +180,12 @@ class BinnedVariable:
         is_linear = not self.rows.loss.has_classes
         return self.counts.iv(pool=self.pool, rows_per_weight=self.rows.rows_per_weight, continuous=is_linear)
 
-    def treatment(self, position: int) -> Literal["fit", "neutral", "worst", "joined"]:
+    def treatment(self, position: int) -> Literal["fit", "neutral", "worst", "cap", "joined"]:
         if self.pool[position] != position:
             return "joined"
-        return "worst" if self.asked[position] == "worst" else "fit" if self.is_fitted[position] else "neutral"
+        if self.asked[position] == "worst":
+            return "worst"
+        return "neutral" if not self.is_fitted[position] else "cap" if self.asked[position] == "cap" else "fit"
 
     def merged(self, members: Sequence[Sequence[int]]) -> Self:
         """With ordinary bins joined as listed. Groups without an order go by rising bad rate."""

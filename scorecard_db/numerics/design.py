@@ -48,8 +48,7 @@ class Term:
     @classmethod
     def single(cls, column: int, entries: Floats) -> "Term":
         """One free coefficient on given effects."""
-        free = LinearConstraints(np.zeros((0, 1)), np.zeros(0), np.zeros(0))
-        return cls(str(column), column, entries[:, None], np.zeros((1, 1)), free)
+        return cls(str(column), column, entries[:, None], np.zeros((1, 1)), LinearConstraints.none(1))
 
     @property
     def size(self) -> int:

@@ -7,6 +7,7 @@ over all the rows, and the sample gives only the start and the Hessian: it chang
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -86,6 +87,11 @@ class Fitter:
         self._trust = max(1, len(patterns) / TRUSTED_PATTERNS)
         self._tilt = Effects(0.0, {})
         self._last_pass, self._last_loss = (self._tilt, self._tilt), math.nan
+
+    @cached_property
+    def null_loss(self) -> float:
+        """Of the model that has only an intercept."""
+        return self.patterns.mean_loss(np.full(len(self.patterns), self.null_intercept))
 
     def anchor(self, design: Design, x: Floats) -> Anchor:
         return Anchor(self.patterns, self._rows, design, x)

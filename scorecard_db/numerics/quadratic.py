@@ -43,6 +43,10 @@ class LinearConstraints:
     lower: Floats
     upper: Floats
 
+    @classmethod
+    def none(cls, size: int) -> "LinearConstraints":
+        return cls(np.zeros((0, size)), np.zeros(0), np.zeros(0))
+
     def __len__(self) -> int:
         return len(self.lower)
 

@@ -1,5 +1,7 @@
 """What a fitted model loses without one of its terms."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from scorecard_db.numerics.arrays import Flags, Floats
@@ -27,6 +29,20 @@ class Removals:
     def refit(self, term: Term) -> Fit:
         design = self.fit.design.without(term)
         return self.fitter.fit_for_loss(design, (self.fit.x + self.step(term))[self.fit.design.positions(design.terms)])
+
+    def idle(self, candidates: Collection[str], least: float) -> dict[str, float]:
+        """The candidates whose loss costs under `least`, with that cost. They leave one at a time, weakest first."""
+        x, covariance, found = self.fit.x, self.covariance, {}
+        left = {name: own for name, own in reversed(self.fit.design.slices.items()) if name in candidates}
+        while left:
+            rises = {name: float(x[at] @ np.linalg.solve(covariance[at, at], x[at])) / 2 for name, at in left.items()}
+            weakest = min(rises, key=lambda name: float(f"{rises[name]:.4g}"))
+            if rises[weakest] >= least:
+                break
+            found[weakest], own = rises[weakest], left.pop(weakest)
+            gain = covariance[:, own] @ np.linalg.inv(covariance[own, own])
+            x, covariance = x - gain @ x[own], covariance - gain @ covariance[own]
+        return found
 
     def contributions(self, by_refit: bool) -> dict[str, float]:
         """The rise in mean loss without each term, once the others are fitted again.

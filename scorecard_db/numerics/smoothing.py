@@ -28,6 +28,7 @@ LEAST_LOG_BAYES_FACTOR = 1.5
 MATERIAL_GAIN = 2e-4
 """Without clear evidence, a variable must be more likely real than not, and take this share off the loss."""
 LEAST_LOG_ODDS_OF_REAL = 0.0
+AGAINST = True
 NEAR_COPY = 0.99
 ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
@@ -62,6 +63,16 @@ class Smoothed(NamedTuple):
     smoothing: float | None
     """None to learn it."""
     kept: bool
+    own_risk: Floats | None = None
+    """Where its weights must follow its own risk: coefficients that do so have a positive product with this."""
+
+
+class Removal(NamedTuple):
+    name: str
+    gain: float
+    """The log-likelihood that it was expected to add."""
+    copy_of: str | None = None
+    against_own_risk: bool = False
 
 
 class _Worth(NamedTuple):
@@ -86,7 +97,6 @@ class Posterior:
         }
         self.dispersion = 1.0
         """The variance of a row's residual, under the linear loss."""
-        self._null_loss = fitter.patterns.mean_loss(np.full(len(fitter.patterns), fitter.null_intercept))
         self._typical_variance, self._log_odds_of_real = FIRST_SPREAD**2, 0.0
         self._information = self._covariance = np.zeros((0, 0))
 
@@ -94,29 +104,32 @@ class Posterior:
     def effects(self) -> Effects:
         return self.design.effects(self.x)
 
-    def learn(self, screened_out: int) -> dict[str, str | None]:
-        """Finds the smoothing and the mode. Gives each variable that it dropped, and any that it is a near copy of."""
-        dropped: dict[str, str | None] = {}
+    def learn(self, screened_out: int) -> list[Removal]:
+        """Finds the smoothing and the mode, and gives the variables that it dropped."""
+        dropped: list[Removal] = []
         for round_number in range(ROUNDS):
             self._step(round_number in FRESH_HESSIAN, round_number in EXACT_GRADIENT)
             if round_number == FIRST_DROPPING_ROUND:
                 self._weigh_candidates(screened_out)
             if round_number >= FIRST_DROPPING_ROUND:
-                dropped |= self._drop_copies()
-                dropped |= dict.fromkeys(self._drop(None))
+                dropped += self._drop_copies() + self._drop(None)
             if round_number:
                 self._update_smoothing()
         self._step(fresh_hessian=False, exact_gradient=False)
         return dropped
 
-    def shrink_to(self, most: float) -> list[str]:
+    def shrink_to(self, most: float) -> list[Removal]:
         """Gives the variables that it dropped: a few at a time, since those that stay take over their work."""
-        dropped: list[str] = []
+        dropped: list[Removal] = []
         while len(self.variables) > most and not all(each.kept for each in self.variables):
             dropped += self._drop(max(most, math.floor(0.8 * len(self.variables))))
             self._update_smoothing()
             self._step(fresh_hessian=True, exact_gradient=len(self.variables) <= most)
         return dropped
+
+    def curve(self, term: Term) -> Floats:
+        """A variable's weight for each code."""
+        return np.asarray(term.basis[:-1] @ self.x[self.design.slices[term.name]])
 
     def degrees(self) -> dict[str, float]:
         """How many of each variable's smoothed coefficients the rows have set."""
@@ -180,7 +193,7 @@ class Posterior:
         kept_by_screening = len(factors) / (len(factors) + screened_out)
         self._log_odds_of_real = max(self._log_odds_of_real, LEAST_LOG_ODDS_OF_REAL) + math.log(kept_by_screening)
 
-    def _drop_copies(self) -> dict[str, str]:
+    def _drop_copies(self) -> list[Removal]:
         """Copies would share one effect between them, and each would look useful for doubling its prior."""
         by_variable = np.zeros((len(self.variables), self.design.size))
         for row, each in zip(by_variable, self.variables, strict=True):
@@ -200,24 +213,29 @@ class Posterior:
         for each in [each for each in self.variables if each.term.name in copies]:
             self._remove(each)
         self._compact()
-        return copies
+        return [Removal(name, 0.0, original) for name, original in copies.items()]
 
-    def _drop(self, down_to: float | None) -> list[str]:
+    def _drop(self, down_to: float | None) -> list[Removal]:
         """Backward elimination, weakest first: to a given size, or else of those that add nothing."""
         dropped, prior = [], self._prior()
         while len(self.variables) > (down_to or 0):
             worth = [(self._worth(each, prior), each) for each in reversed(self.variables) if not each.kept]
-            worth = [each for each in worth if down_to or not self._earns_a_place(each[0])]
+            against = [each for each in worth if self._earns_a_place(each[0]) and self._is_against(each[1])]
+            worth = against or [each for each in worth if down_to or not self._earns_a_place(each[0])]
             if not worth:
                 break
-            worst = min(worth, key=lambda each: each[0].gain)[1]
+            figures, worst = min(worth, key=lambda each: each[0].gain)
             self._remove(worst)
-            dropped.append(worst.term.name)
+            dropped.append(Removal(worst.term.name, figures.gain, against_own_risk=bool(against)))
         self._compact()
         return dropped
 
+    def _is_against(self, variable: Smoothed) -> bool:
+        own = self.x[self.design.slices[variable.term.name]]
+        return AGAINST and variable.own_risk is not None and float(variable.own_risk @ own) < 0
+
     def _earns_a_place(self, worth: _Worth) -> bool:
-        is_material = worth.gain >= MATERIAL_GAIN * self._null_loss * self.rows
+        is_material = worth.gain >= MATERIAL_GAIN * self.fitter.null_loss * self.rows
         is_likely = worth.as_ordinary + self._log_odds_of_real > 0
         return worth.as_learned + min(self._log_odds_of_real, 0) >= LEAST_LOG_BAYES_FACTOR or (
             is_material and is_likely

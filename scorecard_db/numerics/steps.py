@@ -42,6 +42,13 @@ class OwnRisk(NamedTuple):
     variance: float
     """Of one row's target."""
 
+    def take(self, order: Indices) -> "OwnRisk":
+        return OwnRisk(self.rate[order], self.rows[order], self.variance)
+
+    def merged(self, starts: Indices) -> "OwnRisk":
+        rows = np.add.reduceat(self.rows, starts)
+        return OwnRisk(np.add.reduceat(self.rate * self.rows, starts) / (rows + 1e-100), rows, self.variance)
+
     def gaps(self) -> Floats:
         """[a, b]: by how many standard errors bin a is riskier than bin b. It is about 0 if either is empty."""
         noise = self.variance / np.maximum(self.rows, 1e-100)

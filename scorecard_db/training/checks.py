@@ -6,6 +6,11 @@ from scorecard_db.losses import LINEAR, LOGISTIC
 from scorecard_db.spec import Spec
 
 
+def is_default_card(spec: Spec) -> bool:
+    """It is, unless the spec asks for another encoding or sets the penalty itself."""
+    return spec.model.encoding == "dummy" and spec.model.penalty == "auto"
+
+
 def check_options(spec: Spec) -> None:
     model, selection = spec.model, spec.selection
     everywhere = {"[binning]": spec.binning, **{repr(name): options for name, options in spec.variables.items()}}
@@ -31,6 +36,9 @@ def check_options(spec: Spec) -> None:
                 f'the constraint on {constraint.name!r} bounds a coefficient, which needs encoding = "woe" or "raw". '
                 'Under "dummy", bound its bins instead.'
             )
+    protected = [name for name, options in spec.variables.items() if options.protect_from is not None]
+    if protected and model.encoding != "dummy":
+        raise ScorecardError(f'protect_from on {protected[0]!r} constrains its bins, which needs encoding = "dummy".')
     needed_loss = {"score": LOGISTIC, "f": LINEAR}.get(selection.criterion)
     if needed_loss and (model.loss != needed_loss or model.encoding == "dummy"):
         raise ScorecardError(

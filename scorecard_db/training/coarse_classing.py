@@ -1,4 +1,4 @@
-"""A smooth curve over fine bins as a few steps of an allowed shape."""
+"""Coarse classing for the default card: a smooth curve over fine bins becomes a few steps that each earn their line."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,15 +8,24 @@ import numpy as np
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.shapes import asked_shape, stated_turn
 from scorecard_db.losses import LINEAR
-from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.merging import Merged, merge_bins
+from scorecard_db.numerics.arrays import Floats, Indices
+from scorecard_db.numerics.merging import merge_bins
+from scorecard_db.numerics.steps import OwnRisk, StepRules, Steps, StepSearch
 from scorecard_db.spec.options import Shape
+from scorecard_db.training.signs import own_risk
 
-PRICE_OF_A_TURN = 2.0
+TURN_COST = 2.0
 """In deviance. Each degree of freedom that smoothing left the curve adds 1, since it lets in more noise."""
+CLEAR_TURN = 2.5
+"""In standard errors: how far the bad rate at a turn must stand out from a bin on each side."""
+DIRECTED = ("increasing", "decreasing", "peak", "valley")
+"""A user who states one of these shapes has overruled the variable's own bad rates."""
+MOST_SEARCHED = 64
+SPREAD_A_LOG_ODDS = 0.25
+"""For a continuous target, `min_step` counts in this share of its standard deviation."""
 
 
-class Fusion(NamedTuple):
+class Classed(NamedTuple):
     variable: BinnedVariable
     steps: Floats
     """By fine bin."""
@@ -24,46 +33,86 @@ class Fusion(NamedTuple):
     """The deviance that the steps give up."""
 
 
-def fuse(variable: BinnedVariable, curve: Floats, information: Floats, degrees: float) -> Fusion:
-    """The steps nearest to the curve. `information` is the Hessian of the total loss in each fine bin's weight."""
+def coarse_class(
+    variable: BinnedVariable, curve: Floats, information: Floats, degrees: float, own_signs: bool
+) -> Classed:
+    """The allowed steps nearest to the curve. `information` is the Hessian of the total loss in each bin's weight."""
     information = information + 1e-9
-    merged = _merged(variable, curve, information, PRICE_OF_A_TURN + degrees)
-    position = merged.position_of_code
-    steps = (np.bincount(position, information * curve) / np.bincount(position, information))[position]
-    return Fusion(merged, steps, float(information @ (steps - curve) ** 2))
+    merged = _merged(variable, curve, information, TURN_COST + degrees, own_signs)
+    position = merged.pool[merged.position_of_code]
+    steps = np.bincount(position, information * curve)[position] / np.bincount(position, information)[position]
+    return Classed(merged, steps, float(information @ (steps - curve) ** 2))
 
 
-def _merged(variable: BinnedVariable, curve: Floats, information: Floats, price_of_a_turn: float) -> BinnedVariable:
-    shape, options, ordinary = asked_shape(variable.candidate), variable.options, variable.ordinary
-    count, curve, mergeable = variable.count[ordinary], curve[ordinary], variable.candidate.is_mergeable
-    if len(count) < 2:
+def without_idle_steps(variable: BinnedVariable, weights: Floats, points: Floats, own_signs: bool) -> BinnedVariable:
+    """With neighbours joined where a fit left them on equal points, too close, or against their own bad rates.
+
+    It is the same object if there are none.
+    """
+    size, least = variable.bins.ordinary_count, _min_step(variable)
+    order = np.arange(size) if variable.bins.has_order else np.argsort(np.round(weights[:size], 9), kind="stable")
+    runs = [[at] for at in order.tolist()]
+    count = variable.count + 1e-100
+    checks_signs = own_signs and asked_shape(variable.candidate) not in DIRECTED
+    while len(runs) > 1:
+        sizes = np.array([count[run].sum() for run in runs])
+        step, rise, own = (
+            np.round(np.diff(np.array([sums[run].sum() for run in runs]) / sizes), 9)
+            for sums in (count * weights, count * points, variable.total)
+        )
+        idle = (rise == 0) | (np.abs(step) < least) | (checks_signs & (step * own <= 0))
+        if not idle.any():
+            break
+        at = int(np.where(idle, np.abs(step), np.inf).argmin())
+        runs[at : at + 2] = [runs[at] + runs[at + 1]]
+    return variable if len(runs) >= size else variable.merged(runs)
+
+
+def split_by_own_risk(variable: BinnedVariable) -> BinnedVariable:
+    """Two bins for a variable that must stay on the card, although the joint fit found no step in it."""
+    sample, count, shape = variable.rows, variable.count[variable.ordinary], asked_shape(variable.candidate)
+    starts, found = merge_bins(
+        count,
+        variable.total[variable.ordinary],
+        loss=sample.loss,
+        shape="monotone",
+        max_bins=2,
+        min_count=variable.options.min_share * sample.count,
+    )
+    shape = shape if shape in ("increasing", "decreasing", "none") else found
+    return variable.shaped(shape).merged([run.tolist() for run in np.split(np.arange(len(count)), starts[1:])])
+
+
+def _min_step(variable: BinnedVariable) -> float:
+    return variable.options.min_step * (1 if variable.rows.loss.has_classes else SPREAD_A_LOG_ODDS)
+
+
+def _merged(
+    variable: BinnedVariable, curve: Floats, information: Floats, turn_cost: float, own_signs: bool
+) -> BinnedVariable:
+    shape, options, mergeable = asked_shape(variable.candidate), variable.options, variable.candidate.is_mergeable
+    size = variable.bins.ordinary_count
+    if size < 2:
         return variable.shaped("none")
-    if not mergeable and shape not in ("auto", "peak", "valley"):
+    if not mergeable and shape in ("none", "increasing", "decreasing"):
         return variable.shaped(shape)
     by_category = mergeable and not variable.bins.has_order
-    order = np.argsort(np.round(curve, 9), kind="stable") if by_category else np.arange(len(count))
-    count, curve, information = count[order], curve[order], information[order]
-
-    def steps(shape: Shape) -> tuple[float, Merged, Floats]:
-        merged = merge_bins(
-            information,
-            information * curve,
-            loss=LINEAR,
-            shape=shape,
-            max_bins=options.max_bins if mergeable else len(count),
-            min_count=options.min_share * variable.rows.count * mergeable,
-            size=count,
-        )
-        sizes = np.add.reduceat(information, merged.starts)
-        heights = np.add.reduceat(information * curve, merged.starts) / sizes
-        price = price_of_a_turn * (shape in ("peak", "valley"))
-        return round(float(sizes @ heights**2) - price, 6), merged, heights
-
-    shapes: Sequence[Shape] = ("increasing", "decreasing", "peak", "valley") if shape == "auto" else (shape,)
-    _, (starts, shape), heights = max(map(steps, shapes), key=lambda found: found[0])
+    order = np.argsort(np.round(curve[:size], 9), kind="stable") if by_category else np.arange(size)
+    rules = StepRules(
+        max_bins=options.max_bins if mergeable else size,
+        min_share=options.min_share * mergeable,
+        min_step=_min_step(variable) * mergeable,
+        follows_own_risk=own_signs and shape not in DIRECTED,
+        turn_cost=turn_cost,
+    )
+    own, curve_in_order = own_risk(variable).take(order), curve[order]
+    shape = "increasing" if by_category else shape
+    starts, shape, _ = _best_steps(curve_in_order, information[order], variable.share[order], own, rules, shape)
     runs = np.split(order, starts[1:])
+    if by_category:
+        return variable.shaped("none").merged([run.tolist() for run in runs])
     sign = 1 if shape == "peak" else -1
-    extreme = runs[int(np.argmax(sign * heights))]
+    extreme = max(runs, key=lambda run: sign * float(information[run] @ curve[run] / information[run].sum()))
     turn = int(extreme[np.argmax(sign * curve[extreme])])
     if not mergeable:
         stated = options.turn is not None and variable.bins.has_order
@@ -71,11 +120,33 @@ def _merged(variable: BinnedVariable, curve: Floats, information: Floats, price_
     return variable.shaped(shape, turn).merged([run.tolist() for run in runs])
 
 
-def without_equal_neighbours(variable: BinnedVariable, points: Floats) -> BinnedVariable:
-    """The same object, if no two of its bins that could be one have the same points."""
-    points = points[variable.ordinary]
-    if variable.bins.has_order:
-        members = np.split(np.arange(len(points)), np.flatnonzero(np.diff(points)) + 1)
-    else:
-        members = [np.flatnonzero(points == each) for each in np.unique(points)]
-    return variable if len(members) >= len(points) else variable.merged([each.tolist() for each in members])
+def _best_steps(
+    curve: Floats, information: Floats, share: Floats, own: OwnRisk, rules: StepRules, shape: Shape
+) -> Steps:
+    cells: Indices = np.arange(len(curve))
+    if len(curve) > MOST_SEARCHED:
+        # The search takes the cube of the bins' number, so a cheaper one that knows no rules goes first.
+        free = merge_bins(
+            information, information * curve, loss=LINEAR, shape="none", max_bins=MOST_SEARCHED, min_count=0
+        )
+        cells = free.starts
+        weighted, information, share = (
+            np.add.reduceat(each, cells) for each in (information * curve, information, share)
+        )
+        curve, own = weighted / information, own.merged(cells)
+    search = StepSearch(curve, information, share, own, rules)
+    rises = np.cov(np.cumsum(own.rows), own.rate, aweights=own.rows + 1e-100, ddof=0)[0, 1] >= 0
+    monotone: Sequence[Shape] = ("increasing", "decreasing") if rises else ("decreasing", "increasing")
+    steps = search.best(monotone if shape in ("auto", "monotone") else [shape])
+    if shape == "auto":
+        turned = search.best(["peak", "valley"])
+        is_shown = not rules.follows_own_risk or _shows_turn(own.merged(turned.starts), turned.shape)
+        steps = turned if round(turned.value - steps.value, 5) > 0 and is_shown else steps
+    return steps._replace(starts=cells[steps.starts])
+
+
+def _shows_turn(own: OwnRisk, shape: Shape) -> bool:
+    sign = 1 if shape == "peak" else -1
+    turn = int(np.argmax(sign * own.rate))
+    gaps = sign * own.gaps()[turn]
+    return bool(min(gaps[:turn].max(initial=0), gaps[turn:].max()) > CLEAR_TURN)

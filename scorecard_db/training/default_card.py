@@ -9,25 +9,24 @@ from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Style
 from scorecard_db.binning.shapes import asked_shape, freed_for_constraints, names_bin_ids, shaped_by_own_rates
 from scorecard_db.numerics.design import Effects
-from scorecard_db.numerics.fitting import Fit, Fitter
+from scorecard_db.numerics.fitting import Fitter
+from scorecard_db.numerics.removal import Removals
 from scorecard_db.progress import announce
-from scorecard_db.spec import Spec
-from scorecard_db.training.coarse_classing import without_equal_neighbours
+from scorecard_db.training.coarse_classing import without_idle_steps
 from scorecard_db.training.encoding import Encoded, encode
 from scorecard_db.training.final_fit import FinalFit, Solve, fit_terms
-from scorecard_db.training.joint_classing import class_jointly
+from scorecard_db.training.joint_classing import NO_STEP, class_jointly, is_required
 from scorecard_db.training.points import scale_to_points
+from scorecard_db.training.signs import follows_own_risk
 from scorecard_db.training.strategy import Chosen, Strategy
 
 ESTIMATES = 3
 """Fits on a sampled working set. A pass between each and the next brings it about ten times nearer to the exact fit."""
+LEAST_CONTRIBUTION = 5e-4
+"""The share of the loss that a variable must take off, given the others."""
 
 
 class DefaultCard(Strategy):
-    @staticmethod
-    def is_asked_by(spec: Spec) -> bool:
-        return spec.model.encoding == "dummy" and spec.model.penalty == "auto"
-
     @property
     def style(self) -> Style:
         return "fine"
@@ -39,7 +38,7 @@ class DefaultCard(Strategy):
         return encode(variable, self.spec, variable.smoothing, smoothly=True)
 
     def final_fit(self, variables: Sequence[BinnedVariable], start: Effects | None, fitter: Fitter) -> FinalFit:
-        """Repeated until no bins are left to merge."""
+        """Repeated until no bin is left to merge and no variable to drop."""
         encoded = self._encoded(variables)
         # Most merging is done on the working set alone, so that few fits need passes over the rows.
         may_merge = any(each.candidate.is_mergeable for each in variables)
@@ -49,8 +48,7 @@ class DefaultCard(Strategy):
                 fitter.gradient(start, [each.term.column for each in encoded])
             while True:
                 final = fit_terms(encoded, start, fitter, self.findings, solve)
-                merged = [self._merged(each, final.fit) for each in final.encoded]
-                encoded, start = [each for each in merged if each], final.fit.effects
+                encoded, start = self._tidied(final, fitter), final.fit.effects
                 if encoded == final.encoded:
                     break
         return final
@@ -75,7 +73,7 @@ class DefaultCard(Strategy):
         if not variables or (is_pinned and self.spec.selection.criterion != "auto"):
             return [shaped_by_own_rates(each, merges=False) for each in variables], None
         announce("smoothing the fine bins", 0.5)
-        variables, start = class_jointly(variables, fitter, self.spec, self.findings)
+        variables, start = class_jointly(variables, fitter, self.spec, self.log)
         variables = self.fittable(variables)
         if any(each.provisional and names_bin_ids(each) for each in variables):
             # A constraint's bin ids refer to the unconstrained card, so fit that first.
@@ -83,23 +81,30 @@ class DefaultCard(Strategy):
             variables, start = [each.variable for each in seen.encoded], seen.fit.effects
         return self.fittable([freed_for_constraints(replace(each, provisional=False)) for each in variables]), start
 
-    def _merged(self, encoded: Encoded, fit: Fit) -> Encoded | None:
-        variable, spec, findings = encoded.variable, self.spec, self.findings
+    def _tidied(self, final: FinalFit, fitter: Fitter) -> list[Encoded]:
+        """With idle steps merged, or if there are none, without the variables that add next to nothing."""
+        merged = [each for encoded in final.encoded if (each := self._merged(encoded, final))]
+        optional = {each.variable.name for each in merged if not is_required(each.variable, self.spec)}
+        if merged != final.encoded or not optional:
+            return merged
+        removals = Removals(fitter, final.fit, fitter.hessian_at(final.fit))
+        idle = removals.idle(optional, LEAST_CONTRIBUTION * fitter.null_loss)
+        for name, rise in idle.items():
+            self.log.remove(name, "it adds next to nothing to the other variables", rise)
+        return [each for each in merged if each.variable.name not in idle]
+
+    def _merged(self, encoded: Encoded, final: FinalFit) -> Encoded | None:
+        variable, spec = encoded.variable, self.spec
         if not variable.candidate.is_mergeable or (names_bin_ids(variable) and not variable.provisional):
             return encoded
-        points = scale_to_points(encoded, fit.x[fit.design.slices[variable.name]], spec).points
-        points = np.round(points / variable.rows.spread, 9)
-        merged = without_equal_neighbours(variable, points)
-        required = (
-            spec.selection.criterion != "auto" or variable.name in spec.selection.force or names_bin_ids(variable)
+        weights, points = np.divide(
+            scale_to_points(encoded, final.coefficients(encoded), spec)[:2], variable.rows.spread
         )
-        if not required and not np.ptp(points[variable.count > 0]):
-            findings.dropped[variable.name] = "it adds nothing: all its bins have the same points"
-            return None
-        if merged is variable:
-            return encoded
-        again = self.encode(merged)
-        if again.term.size or required:
+        merged = without_idle_steps(variable, weights, points, follows_own_risk(spec))
+        again = encoded if merged is variable else self.encode(merged)
+        if is_required(variable, spec):
             return again if again.term.size else encoded
-        findings.dropped[variable.name] = "it adds nothing: all its bins have the same points"
+        if again.term.size and np.ptp(np.round(points[variable.count > 0], 9)):
+            return again
+        self.log.remove(variable.name, NO_STEP, 0.0)
         return None

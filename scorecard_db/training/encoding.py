@@ -1,5 +1,6 @@
 """A variable as a term of the model: its encoding, centring, penalty and constraints."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from scorecard_db.numerics.merging import PSEUDO_COUNT
 from scorecard_db.numerics.quadratic import LinearConstraints
 from scorecard_db.numerics.smoothing import prior_basis
 from scorecard_db.spec import Spec
+from scorecard_db.training.signs import follows_own_risk, own_risk_rules, policy_rules
 
 APART_SMOOTHING = 2.0
 """The precision of the prior on a missing, special or other bin, which has no neighbours to lean on."""
@@ -43,11 +45,6 @@ class Encoded:
     """How many of the first coefficients `smoothing` applies to."""
 
 
-def is_smoothed(spec: Spec) -> bool:
-    """Whether this is the default card."""
-    return spec.model.encoding == "dummy" and spec.model.penalty == "auto"
-
-
 def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothly: bool = False) -> Encoded:
     """Its term has no coefficients if there is nothing to fit.
 
@@ -58,12 +55,9 @@ def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothl
     rows, encoding = variable.rows, spec.model.encoding
     smoothed, reported = 0, None
     if smoothly and strength != 0:
-        weights, smoothed = _prior_weights(variable)
-        precision = np.full(weights.shape[1], APART_SMOOTHING)
-        precision[:smoothed] = strength or 0
-        penalty = np.diag(precision) / rows.effective_rows
+        weights, penalty, smoothed = _prior(variable, strength or 0)
     else:
-        weights, reported = _woe_weights(variable) if encoding == "woe" else _indicator_weights(variable)
+        weights, reported = _woe_weights(variable, spec) if encoding == "woe" else _indicator_weights(variable)
         # The penalty is on the coefficients that the user sees, in the units of the target.
         seen = weights[:-1][variable.is_own_pool] if encoding == "dummy" else reported.matrix / rows.spread
         empty = weights[:-1][variable.is_own_pool & (variable.pooled[0] == 0) & (encoding != "woe")]
@@ -75,12 +69,25 @@ def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothl
     if reported is None or encoding == "dummy":
         reported = Reported([], np.zeros((0, weights.shape[1])), np.zeros(weights.shape[1]))
 
-    rules = _rules(variable, spec)
+    rules, constraints = _constrained(variable, spec, weights, reported)
     basis = weights[np.append(variable.position_of_code, -1)]
-    constraints = _constraints(variable, rules, weights, reported)
     pseudo_counts = None if strength != 0 else _pseudo_counts(variable, weights, encoding == "woe")
     term = Term(variable.name, variable.column, basis, penalty, constraints, pseudo_counts)
     return Encoded(variable, term, weights, rules, reported, smoothed)
+
+
+def smooth_term(variable: BinnedVariable) -> tuple[Term, int]:
+    """For the joint fit of the fine bins, which has no constraints; and how many coefficients are smoothed."""
+    weights, penalty, smoothed = _prior(variable, 0)
+    basis = weights[np.append(variable.position_of_code, -1)]
+    return Term(variable.name, variable.column, basis, penalty, LinearConstraints.none(basis.shape[1])), smoothed
+
+
+def _prior(variable: BinnedVariable, strength: float) -> tuple[Floats, Floats, int]:
+    weights, smoothed = _prior_weights(variable)
+    precision = np.full(weights.shape[1], APART_SMOOTHING)
+    precision[:smoothed] = strength
+    return weights, np.diag(precision) / variable.rows.effective_rows, smoothed
 
 
 def _frozen(variable: BinnedVariable, given: Floats, spec: Spec) -> Encoded:
@@ -125,8 +132,14 @@ def _prior_weights(variable: BinnedVariable) -> tuple[Floats, int]:
     return _centred(variable, np.hstack([np.pad(curve, ((0, size - ordinary), (0, 0))), apart])), curve.shape[1]
 
 
-def _woe_weights(variable: BinnedVariable) -> tuple[Floats, Reported]:
+def _woe_weights(variable: BinnedVariable, spec: Spec) -> tuple[Floats, Reported]:
     woe, seen = variable.woe * variable.is_fitted, variable.is_fitted & (variable.pooled[0] > 0)
+    asked = np.array(variable.asked, dtype=str)
+    if spec.model.worst == "in_fit" and (others := seen & (asked != "worst")).any():
+        woe = np.where(seen & (asked == "worst"), np.maximum(woe, woe[others].max()), woe)
+    if (others := seen & ((asked != "cap") | (woe > 0))).any():
+        average = np.average(woe[others], weights=variable.count[others] + 1e-300) if variable.options.center else 0
+        woe = np.where(seen & (asked == "cap"), np.maximum(woe, average), woe)
     if not seen.any() or np.ptp(woe[seen]) < 1e-9:
         return np.zeros((len(woe) + 1, 0)), Reported([], np.zeros((0, 0)), np.zeros(0))
     weights = _centred(variable, woe[:, None]) if variable.options.center else np.append(woe, 0)[:, None]
@@ -170,8 +183,12 @@ def _pseudo_counts(variable: BinnedVariable, weights: Floats, shares_a_coefficie
 
 
 def _rules(variable: BinnedVariable, spec: Spec) -> list[Row]:
-    if spec.model.encoding != "dummy":
+    """The constraints on bins that the spec asks for. WOE has one coefficient for all its bins, and so takes none."""
+    if spec.model.encoding == "woe":
         return []
+    policy = policy_rules(variable, worst_in_fit=spec.model.worst == "in_fit")
+    if spec.model.encoding == "raw":
+        return policy
     rows, ids = variable.rows, variable.bins.ids
     woe = np.where(variable.is_own_pool & (variable.pooled[0] > 0), variable.woe, np.nan)
     per_weight = spec.scale.factor if rows.loss.has_classes else 1.0
@@ -180,22 +197,47 @@ def _rules(variable: BinnedVariable, spec: Spec) -> list[Row]:
         raise ScorecardError(f'bin {worst[0]} of {variable.name!r} is both constrained and "worst". Choose one.')
     unit = rows.spread
     stated = [row._replace(lower=row.lower / unit, upper=row.upper / unit) for row in stated]
-    binds = spec.model.solver not in ("newton", "lbfgs")
-    return stated + (shape_rows(variable.name, variable.shape, ids, variable.turn) if binds else [])
+    shape = shape_rows(variable.name, variable.shape, ids, variable.turn) if _is_shaped(variable, spec) else []
+    return stated + shape + policy
 
 
-def _constraints(variable: BinnedVariable, rules: list[Row], weights: Floats, reported: Reported) -> LinearConstraints:
-    stated = [(rule.coefficients @ weights[:-1], rule.lower, rule.upper, rule.text) for rule in rules]
-    for bounds in filter(None, (constraint.coefficient for constraint in variable.constraints)):
-        if weights.size and variable.name not in reported.names:
-            raise ScorecardError(f"{variable.name!r} enters as indicators, and has no one coefficient to bound.")
-        stated += [(row, *bounds, f"coefficient from {bounds[0]:g} to {bounds[1]:g}") for row in reported.matrix[:1]]
-    matrix = np.array([row[0] for row in stated]).reshape(len(stated), weights.shape[1])
-    constraints = LinearConstraints(matrix, *(np.array([row[at] for row in stated], dtype=float) for at in (1, 2)))
-    if variable.constraints and weights.size and (clash := clashing(constraints)) is not None:
+def _is_shaped(variable: BinnedVariable, spec: Spec) -> bool:
+    return variable.shape != "none" and spec.model.solver not in ("newton", "lbfgs")
+
+
+def _constrained(
+    variable: BinnedVariable, spec: Spec, weights: Floats, reported: Reported
+) -> tuple[list[Row], LinearConstraints]:
+    """The rules on its bins, and those with any bounds as constraints on its coefficients."""
+    bounds = [(*each, f"coefficient from {each[0]:g} to {each[1]:g}") for each in _coefficient_bounds(variable)]
+    if bounds and weights.size and variable.name not in reported.names:
+        raise ScorecardError(f"{variable.name!r} enters as indicators, and has no one coefficient to bound.")
+    rules, on_coefficient = _rules(variable, spec), [(row, *each) for each in bounds for row in reported.matrix[:1]]
+
+    def written(rules: list[Row]) -> tuple[LinearConstraints, list[str]]:
+        rows = [(rule.coefficients @ weights[:-1], rule.lower, rule.upper, rule.text) for rule in rules]
+        rows += on_coefficient
+        matrix = np.array([row[0] for row in rows]).reshape(len(rows), weights.shape[1])
+        lower, upper = (np.array([row[at] for row in rows], dtype=float) for at in (1, 2))
+        return LinearConstraints(matrix, lower, upper), [row[3] for row in rows]
+
+    if variable.constraints and weights.size and (clash := clashing(written(rules)[0])) is not None:
         centring = " Note that its weights average zero (center = false lifts that), and a neutral bin's is 0."
         raise ScorecardError(
-            f"the constraints on {variable.name!r} cannot all hold: {'; '.join(stated[at][3] for at in clash)}."
+            f"the constraints on {variable.name!r} cannot all hold: {'; '.join(written(rules)[1][at] for at in clash)}."
             f"{centring * bool(rules and variable.options.center)} Remove or loosen one."
         )
-    return constraints
+    if not follows_own_risk(spec) or not weights.size:
+        return rules, written(rules)[0]
+    if variable.name not in reported.names:
+        signed = rules + own_risk_rules(variable, _is_shaped(variable, spec))
+        # The user's own constraints win.
+        rules = rules if variable.constraints and clashing(written(signed)[0]) is not None else signed
+    elif not bounds:
+        direction = -1 if variable.moments and variable.moments.covariance < 0 else 1
+        on_coefficient.append((direction * reported.matrix[0], 0, math.inf, "own risk"))
+    return rules, written(rules)[0]
+
+
+def _coefficient_bounds(variable: BinnedVariable) -> list[tuple[float, float]]:
+    return [constraint.coefficient for constraint in variable.constraints if constraint.coefficient]

@@ -78,7 +78,7 @@ def card_of_fit(
         figures=_training_figures(final, scores, sample, spec),
         provenance={"selection": ", ".join(strategy.selection_rules()) or "none", "solver": fitter.method},
         coefficients=() if spec.model.encoding == "dummy" else tuple(coefficients(final, hessian, sample, spec)),
-        steps=tuple(strategy.steps),
+        steps=tuple(strategy.log.steps),
         dropped=findings.dropped,
         notices=findings.notices_of_card(),
     )
@@ -112,6 +112,9 @@ def counted(variable: BinnedVariable) -> Characteristic:
 def _scored(encoded: Encoded, scaled: Scaled, spec: Spec) -> Characteristic:
     variable, per_weight = encoded.variable, points_per_weight(spec)
     scored = _with_constraints(counted(variable), encoded, scaled)
+    if variable.options.frozen is None:
+        unseen = zip(scored.bins, variable.is_unseen, strict=True)
+        scored = with_bin_fields(scored, treatment=["worst" if worst else each.treatment for each, worst in unseen])
     if not (moments := variable.moments):
         return with_points(scored, scaled.weights, scaled.points)
     # The fit's slope is on the standardised value, and the card's on the value itself.

@@ -33,15 +33,8 @@ def scale_to_points(encoded: Encoded, x: Floats, spec: Spec) -> Scaled:
     variable = encoded.variable
     effects = encoded.weights @ x * variable.rows.spread
     weights, slope, moved = effects[:-1], float(effects[-1]), 0.0
-    worst = np.array([asked == "worst" for asked in variable.asked])
-    if worst.any() and variable.options.frozen is None:
-        highest = weights[variable.is_fitted & ~worst].max(initial=0.0)
-        # "Worst" is a rule and not an estimate, so it comes after the fit, and the variable is then centred again.
-        moving = variable.is_fitted | worst
-        if variable.options.center and all(abs(rule.coefficients @ moving) < 1e-12 for rule in encoded.rules):
-            moved = float(variable.share[worst] @ (highest - weights[worst]) / variable.share[moving].sum())
-            weights, highest = weights - moved * moving, highest - moved
-        weights = np.where(worst, max(highest, weights[~worst].max()), weights)
+    if variable.options.frozen is None:
+        weights, moved = _with_policy(encoded, weights, spec)
     if spec.model.encoding == "raw" and not variable.options.center:
         level = float(encoded.reported.in_intercept @ x) * variable.rows.spread
         weights, moved = weights - level, moved + level
@@ -49,3 +42,20 @@ def scale_to_points(encoded: Encoded, x: Floats, spec: Spec) -> Scaled:
     if has_whole_points(spec):
         points = round_points(points, encoded.rules, spec.scale.factor)
     return Scaled(weights + 0.0, points + 0.0, slope, moved)
+
+
+def _with_policy(encoded: Encoded, weights: Floats, spec: Spec) -> tuple[Floats, float]:
+    """Sets the worst and capped bins that the fit did not hold. Also gives what centring then moved to the intercept."""
+    variable, asked, moved = encoded.variable, np.array(encoded.variable.asked, dtype=str), 0.0
+    worst = asked == "worst"
+    highest = weights[variable.is_fitted & ~worst].max(initial=0.0)
+    if spec.model.worst == "in_fit":
+        worst &= ~variable.is_fitted | (weights < highest)
+    if worst.any():
+        moving = variable.is_fitted | worst
+        if variable.options.center and all(abs(rule.coefficients @ moving) < 1e-12 for rule in encoded.rules):
+            moved = float(variable.share[worst] @ (highest - weights[worst]) / variable.share[moving].sum())
+            weights, highest = weights - moved * moving, highest - moved
+        weights = np.where(worst, max(highest, weights[~worst].max()), weights)
+    weights = np.where(asked == "cap", np.maximum(weights, 0), weights)
+    return np.where(variable.is_unseen, weights[~variable.is_unseen].max(), weights), moved

@@ -11,6 +11,7 @@ from scorecard_db.numerics.arrays import Flags, Floats
 from scorecard_db.numerics.constraints import Row, order_row
 from scorecard_db.numerics.steps import CLEAR, OwnRisk
 from scorecard_db.spec import Spec
+from scorecard_db.training.checks import is_default_card
 
 CLEAR_OF_AVERAGE = 1.5
 """In standard errors. It asks less than `CLEAR`, since a bin on the wrong side of zero is the first thing queried."""
@@ -19,7 +20,7 @@ MOST_PAIRED_BINS = 64
 
 def follows_own_risk(spec: Spec) -> bool:
     """The default card does unless it is told not to, and any other model only if it is told to."""
-    return spec.model.signs == "own" and (spec.model.is_default_card or "signs" in spec.model.model_fields_set)
+    return spec.model.signs == "own" and (is_default_card(spec) or "signs" in spec.model.model_fields_set)
 
 
 def own_risk(variable: BinnedVariable, pooled: bool = False) -> OwnRisk:

@@ -9,7 +9,6 @@ from scorecard_db.binning.copies import copies
 from scorecard_db.binning.drafting import Findings, why_constant
 from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.errors import ScorecardError
-from scorecard_db.model.card import Step
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.spec import Spec
@@ -17,6 +16,7 @@ from scorecard_db.training.checks import check_size
 from scorecard_db.training.encoding import Encoded, encode
 from scorecard_db.training.final_fit import FinalFit, fit_terms
 from scorecard_db.training.selection import filtered, select, stepwise_rules
+from scorecard_db.training.selection_log import SelectionLog
 
 Chosen = tuple[list[BinnedVariable], Effects | None]
 """Variables, and effects by code that are close to their fit, if any are known."""
@@ -30,7 +30,7 @@ class Strategy:
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.findings = spec, Findings()
-        self.steps: list[Step] = []
+        self.log = SelectionLog(self.findings, spec.model.loss)
 
     @property
     def style(self) -> Style:
@@ -69,7 +69,7 @@ class Strategy:
         if not variables or not (rules := stepwise_rules(self.spec, variables)):
             return variables, start
         selected, steps = select(self._encoded(variables), fitter, rules, self.spec, self.findings)
-        self.steps += steps
+        self.log.steps += steps
         return [each for each in variables if each.name in selected.design.slices], selected.effects
 
     def final_fit(self, variables: Sequence[BinnedVariable], start: Effects | None, fitter: Fitter) -> FinalFit:

@@ -6,7 +6,7 @@ from scorecard_db.model.card import CardRecord, Notice, Performance
 from scorecard_db.sql import render
 from scorecard_db.training.boosting.training_data import Task
 from scorecard_db.training.boosting.typed_rows import GUIDE, GUIDE_WEIGHT, LABEL, WEIGHT, TypedRows
-from scorecard_db.training.encoding import is_smoothed
+from scorecard_db.training.checks import is_default_card
 
 _MOST_EVIDENCE = 1e15
 
@@ -29,7 +29,7 @@ def fit_student(
         for_guide=for_guide,
     )
     rows = first.at(f"(\n{blend}\n)")
-    if is_smoothed(task.spec):
+    if is_default_card(task.spec):
         # The default card has no tests or intervals, and its evidence only sets how much it is smoothed. Guides are
         # smooth already, so they come on top of the labels: to share the labels' evidence would shrink the card twice.
         from_labels = for_label * sum(part.total(f"t.{WEIGHT}") for part in parts)

@@ -21,6 +21,7 @@ from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
+from scorecard_db.training.checks import is_default_card
 from scorecard_db.training.default_card import DefaultCard
 from scorecard_db.training.final_fit import FinalFit
 from scorecard_db.training.fitted_card import card_of_fit, counted
@@ -59,7 +60,7 @@ class Trainer:
             if self.fitter.sampled:
                 # Without the exact gradient there, the working set would lead away from this start.
                 self.fitter.gradient(start, start.columns)
-        announce("fitting", 0.8 if strategy.steps else 0.55)
+        announce("fitting", 0.8 if strategy.log.steps else 0.55)
         final = self._last = strategy.final_fit(chosen, start, self.fitter)
         announce("scaling", 0.95)
         return card_of_fit(final, variables, strategy, self.sample, self.codes, self.fitter)
@@ -93,8 +94,7 @@ class Trainer:
 
 
 def strategy_for(spec: Spec) -> Strategy:
-    """The default card, unless the spec asks for another encoding or sets the penalty itself."""
-    return DefaultCard(spec) if DefaultCard.is_asked_by(spec) else Strategy(spec)
+    return DefaultCard(spec) if is_default_card(spec) else Strategy(spec)
 
 
 def train(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:

@@ -102,7 +102,7 @@ class BinnedVariable:
 
     @cached_property
     def is_unseen(self) -> Flags:
-        """Bins that no training row fell in, and that score worst for it. A continuous target or a slope has no worst."""
+        """Bins with no training rows, which score worst. A continuous target or a slope has no worst."""
         return np.asarray(self._is_thin & (self.count <= 0) & (self.rows.loss.has_classes and not self.moments))
 
     @cached_property

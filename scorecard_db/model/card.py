@@ -40,7 +40,9 @@ class Bin(Record):
     iv: float
     weight: float
     points: float
-    treatment: Literal["fit", "neutral", "worst", "joined"] = "fit"
+    points_interval: tuple[float, float] | None = None
+    """Under `dummy`, the 95% interval of fitted points."""
+    treatment: Literal["fit", "neutral", "worst", "cap", "joined"] = "fit"
     joined_to: int | None = None
     """A joined bin keeps its own counts here. Its WOE, weight and points are those of the pooled bin."""
     constraint: str = ""
@@ -91,11 +93,22 @@ class Coefficient(Record):
 
 class Step(Record):
     step: int
-    action: Literal["enter", "remove"]
+    action: Literal["enter", "remove", "keep"]
     variable: str
     statistic: float | None
     p_value: float | None = None
     p_value_bins: float | None = None
+    reason: str | None = None
+
+
+class LeftOff(Record):
+    """The figures of a candidate that was binned, and is not on the card."""
+
+    iv: float
+    """On its own, less what chance would give its bins."""
+    challenger: str | None = None
+    """The variable on the card that is most like it."""
+    correlation: float | None = None
 
 
 class Notice(Record):
@@ -167,6 +180,9 @@ class CardRecord(FittedRecord):
     steps: tuple[Step, ...] = ()
     dropped: dict[str, str] = Field(default_factory=dict)
     """Each candidate that is not on the card, with the reason."""
+    left_off: dict[str, LeftOff] = Field(default_factory=dict)
+    correlations: tuple[tuple[float, ...], ...] = ()
+    """Between the variables' points. Row i has those with the variables before the i-th."""
     notices: tuple[Notice, ...] = ()
     performance: tuple[Performance, ...] = ()
     edits: tuple[Edit, ...] = ()

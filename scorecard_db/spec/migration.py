@@ -2,7 +2,10 @@
 
 from typing import Any
 
-FORMAT_1_DEFAULTS: dict[str, dict[str, Any]] = {"binning": {"ignore_case": False}, "model": {"weights": "frequency"}}
+FORMAT_1_DEFAULTS: dict[str, dict[str, Any]] = {
+    "binning": {"ignore_case": False, "thin": "neutral"},
+    "model": {"weights": "frequency", "signs": "free", "worst": "after_fit"},
+}
 """By table, the keys that give a fit the behaviour of format 1. The changelog lists them as steps back."""
 
 

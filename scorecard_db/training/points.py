@@ -45,7 +45,7 @@ def scale_to_points(encoded: Encoded, x: Floats, spec: Spec) -> Scaled:
 
 
 def _with_policy(encoded: Encoded, weights: Floats, spec: Spec) -> tuple[Floats, float]:
-    """Sets the worst and capped bins that the fit did not hold. Also gives what centring then moved to the intercept."""
+    """Sets the worst and capped bins that the fit did not hold. Also gives what centring moved to the intercept."""
     variable, asked, moved = encoded.variable, np.array(encoded.variable.asked, dtype=str), 0.0
     worst = asked == "worst"
     highest = weights[variable.is_fitted & ~worst].max(initial=0.0)

@@ -1,5 +1,6 @@
 """Throwaway database servers on the loopback interface, for the tests and the benchmarks."""
 
+import getpass
 import os
 import secrets
 import shutil
@@ -42,24 +43,44 @@ def postgres_server() -> Iterator[str]:
 @contextmanager
 def mariadb_server() -> Iterator[str]:
     """The URL, with a password, of an empty database on a new MariaDB server."""
-    import pymysql
-
-    password, port = secrets.token_hex(8), free_port()
     with _folder_of("mysql") as (folder, account):
         common = ["--no-defaults", f"--datadir={folder / 'data'}", "--innodb-log-file-size=8M"]
         _run([_program("mariadb-install-db"), *common, "--skip-test-db"], folder, account)
-        (folder / "setup.sql").write_text(
-            "CREATE DATABASE risk CHARACTER SET utf8mb4;\n"
-            f"GRANT ALL ON *.* TO tester@'{HOST}' IDENTIFIED BY '{password}';\n"
-        )
-        serve = [_program("mariadbd"), *common, f"--bind-address={HOST}", f"--port={port}", "--skip-name-resolve"]
-        serve += [f"--socket={folder / 'socket'}", f"--init-file={folder / 'setup.sql'}"]
+        with _serving_mysql([_program("mariadbd"), *common], folder, account) as address:
+            yield f"mariadb://{address}"
 
-        def probe() -> None:
-            pymysql.connect(host=HOST, port=port, user="tester", password=password, database="risk").close()
 
-        with _serving(serve, folder, account, probe, signal.SIGKILL):
-            yield f"mariadb://tester:{password}@{HOST}:{port}/risk"
+@contextmanager
+def mysql_server() -> Iterator[str]:
+    """The same on MySQL itself, from the conda environment that SCORECARD_DB_TEST_MYSQL names or .ci/run makes."""
+    home = Path(os.environ.get("SCORECARD_DB_TEST_MYSQL") or Path(__file__).parents[2] / ".venv-mysql")
+    if not (program := home / "bin/mysqld").exists():
+        raise RuntimeError(f"MySQL is not installed. Run: micromamba create -p {home} -c conda-forge mysql-server")
+    with tempfile.TemporaryDirectory(prefix="mysql_") as folder:
+        common = [str(program), "--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        _run([*common, "--initialize"], Path(folder), None)
+        with _serving_mysql([*common, "--mysqlx=OFF", "--skip-log-bin"], Path(folder), None) as address:
+            yield f"mysql://{address}"
+
+
+@contextmanager
+def _serving_mysql(command: list[str], folder: Path, account: str | None) -> Iterator[str]:
+    import pymysql
+
+    password, port = secrets.token_hex(8), free_port()
+    (folder / "setup.sql").write_text(
+        "CREATE DATABASE risk CHARACTER SET utf8mb4;\n"
+        f"CREATE USER tester@'{HOST}' IDENTIFIED BY '{password}';\n"
+        f"GRANT ALL ON *.* TO tester@'{HOST}';\n"
+    )
+    serve = [*command, f"--bind-address={HOST}", f"--port={port}", "--skip-name-resolve"]
+    serve += [f"--socket={folder / 'socket'}", f"--init-file={folder / 'setup.sql'}"]
+
+    def probe() -> None:
+        pymysql.connect(host=HOST, port=port, user="tester", password=password, database="risk").close()
+
+    with _serving(serve, folder, account, probe, signal.SIGKILL):
+        yield f"tester:{password}@{HOST}:{port}/risk"
 
 
 @contextmanager

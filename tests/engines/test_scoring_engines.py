@@ -1,6 +1,5 @@
 """The same scores and reasons on every engine that runs here."""
 
-import os
 from contextlib import closing
 from itertools import product
 
@@ -11,44 +10,19 @@ from scorecard_db import ScorecardError
 from scorecard_db.bins import Bins
 from scorecard_db.sql import bin_case, get_dialect
 from tests.engines import warehouses
+from tests.engines.warehouses import driven, everywhere
 from tests.scoring.random_cards import KINDS, card_of, differing, expected_rows, random_case, small_card, variable
 
-DRIVEN = ["duckdb", "sqlite", "postgres", "mariadb", "spark"]
-"""Those that the product can connect to."""
-ENGINES = [*DRIVEN, "clickhouse", *(["trino"] if os.environ.get("SCORECARD_DB_TEST_TRINO") else [])]
 APPLICANTS = pa.table(
     {"id": pa.array([1, 2, 3], pa.int32()), "age": [22.0, 45.0, None], "home": ["rent", "own", "own"]}
 )
-driven = pytest.mark.parametrize("warehouse", DRIVEN, indirect=True)
-everywhere = pytest.mark.parametrize("warehouse", ENGINES, indirect=True)
-
-
-@pytest.fixture(scope="module")
-def warehouse(request, tmp_path_factory):
-    if request.param == "spark":
-        yield warehouses.Spark(request.getfixturevalue("spark"))
-    elif request.param == "clickhouse":
-        clickhouse = warehouses.ClickHouse(tmp_path_factory.mktemp("clickhouse"))
-        with closing(clickhouse.session):
-            yield clickhouse
-    elif request.param == "trino":
-        from tests.engines.trino import trino_server
-
-        with trino_server(os.environ["SCORECARD_DB_TEST_TRINO"], tmp_path_factory.mktemp("trino")) as trino:
-            yield trino
-    else:
-        kind = {"duckdb": "DuckDB", "sqlite": "SQLite", "postgres": "Postgres", "mariadb": "MariaDB"}[request.param]
-        url = [request.getfixturevalue(f"{request.param}_url")] if request.param in ("postgres", "mariadb") else []
-        opened = getattr(warehouses, kind)(*url)
-        with closing(opened.con):
-            yield opened
 
 
 @everywhere
 def test_no_row_differs_through_a_view(warehouse):
-    slow_to_plan = warehouse.dialect in ("spark", "trino")
+    slow_to_plan = warehouse.dialect in ("spark", "trino", "bigquery")
     for kind, seed in [("whole", 0), ("raw", 0)] if slow_to_plan else product(KINDS, range(3)):
-        card, table = random_case(f"{kind}{seed}", kind, finite=warehouse.finite)
+        card, table = random_case(f"{kind}{seed}", kind, finite=warehouse.finite, dialect=warehouse.dialect)
         source, view = f"awkward_{kind}_{seed}", f"scored_{kind}_{seed}"
         warehouse.load(source, table)
         warehouse.run(card.to_sql(warehouse.dialect, source=source, view=view, keep="id", points=True, reasons=4))
@@ -57,7 +31,7 @@ def test_no_row_differs_through_a_view(warehouse):
 
 @everywhere
 def test_the_self_checking_query_passes(warehouse):
-    card, _ = random_case(7, "raw")
+    card, _ = random_case(7, "raw", dialect=warehouse.dialect)
     [(verdict, probes, wrong, _)] = warehouse.run(card.verification_sql(warehouse.dialect))
     assert (verdict, wrong) == ("PASS", 0)
     assert probes > 30
@@ -101,7 +75,7 @@ def test_a_card_without_variables(warehouse):
     assert [(score, reason) for score, _, reason in rows] == [(500, None)] * 3
 
 
-@pytest.mark.parametrize("warehouse", ["sqlite", "mariadb", "clickhouse"], indirect=True)
+@pytest.mark.parametrize("warehouse", ["sqlite", "mariadb", "mysql", "clickhouse"], indirect=True)
 def test_text_that_is_no_number_is_not_scored_as_zero(warehouse):
     warehouse.load("lenient", pa.table({"age": ["", "unknown", "30"], "home": ["own"] * 3}))
     rows = warehouse.run(small_card().to_sql(warehouse.dialect, source="lenient", points=True))
@@ -149,7 +123,7 @@ def test_postgres_applies_a_filter_before_scoring(warehouse):
 @pytest.mark.parametrize("server", ["postgres_url", "mariadb_url"])
 def test_the_commands_work_on_a_url(server, request, cli, tmp_path):
     url = request.getfixturevalue(server)
-    warehouse = (warehouses.Postgres if server == "postgres_url" else warehouses.MariaDB)(url)
+    warehouse = (warehouses.Postgres if server == "postgres_url" else warehouses.MySQL)(url)
     small_card().save(card := tmp_path / "card.json")
     with closing(warehouse.con):
         warehouse.load("by_url", APPLICANTS)

@@ -1,6 +1,5 @@
-"""PMML, against PMML4S, an evaluator that shares nothing with this project."""
+"""PMML, against JPMML and PMML4S."""
 
-import json
 from xml.etree import ElementTree
 
 import pytest
@@ -10,29 +9,15 @@ from scorecard_db.bins import Bins
 from tests.scoring.random_cards import KINDS, card_of, differing, expected_rows, random_case, small_card, variable
 
 
-@pytest.fixture(scope="module")
-def evaluator():
-    from pypmml import Model
-
-    yield Model
-    Model.close()
-
-
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_independent_evaluator_agrees(evaluator, kind):
+def test_an_independent_evaluator_agrees(evaluate_pmml, kind):
     card, table = random_case(kind, kind, rows=100)
-    model = evaluator.fromString(card.to_pmml())
     score = "card_score" if "score" in card.variables else "score"
     outputs = [score, "prediction" if kind == "linear" else "probability", *(f"reason_{n}" for n in (1, 2, 3, 4))]
     found = []
-    for row in table.to_pylist():
-        cells = {name: cell if isinstance(cell, bool) else str(cell) for name, cell in row.items() if cell is not None}
-        for name, cell in row.items():
-            if isinstance(cell, float):
-                cells[name] = json.dumps(cell)  # NaN and Infinity, as Java spells them.
-        result = json.loads(model.predict(json.dumps([cells])))[0]
+    for row, result in zip(table.to_pylist(), evaluate_pmml(card.to_pmml(), table), strict=True):
         total, expected, *ranked = (result[output] for output in outputs)
-        # Where a row has fewer reasons than were asked for, this evaluator repeats the last.
+        # Where a row has fewer reasons than were asked for, PMML4S repeats the last.
         found.append((row["id"], total, expected, *[*dict.fromkeys(ranked), None, None, None][:4]))
     assert differing(found, [(*row[:3], *row[-4:]) for row in expected_rows(card, table, 4)]) == []
 

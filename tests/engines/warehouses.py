@@ -1,14 +1,21 @@
 """Each engine behind `load(name, table)` and `run(sql)`. Rows go in by its own driver, not by our SQL."""
 
 import io
+import re
 import sqlite3
 from urllib.parse import urlsplit
 
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from tests.scoring.random_cards import rows_of
+
+DRIVEN = ["duckdb", "sqlite", "postgres", "mariadb", "mysql", "spark"]
+"""Those that the product has an engine of its own for."""
+driven = pytest.mark.parametrize("warehouse", DRIVEN, indirect=True)
+everywhere = pytest.mark.parametrize("warehouse", [*DRIVEN, "clickhouse", "zetasql", "trino"], indirect=True)
 
 
 class DuckDB:
@@ -71,7 +78,7 @@ class Postgres(_DbApi):
         self.con = psycopg.connect(url, autocommit=True)
 
 
-class MariaDB(_DbApi):
+class MySQL(_DbApi):
     dialect, finite, quote = "mysql", True, "`"
     types = _types("DOUBLE", "VARCHAR(40)")
 
@@ -112,3 +119,54 @@ class Spark:
 
     def run(self, sql):
         return [tuple(row) for row in self.con.sql(sql).collect()]
+
+
+class ZetaSQL:
+    """The reference implementation of BigQuery's SQL. It stores nothing, so a table is a WITH and a view its query."""
+
+    dialect, finite, con = "bigquery", False, None
+    types = _types("FLOAT64", "STRING") | {"float": "FLOAT64", "decimal128(12, 4)": "NUMERIC", "int32": "INT64"}
+
+    def __init__(self):
+        from zetasql.api import CatalogBuilder
+        from zetasql.types import (
+            AnalyzerOptions,
+            LanguageFeature,
+            LanguageOptions,
+            ProductMode,
+            ZetaSQLBuiltinFunctionOptions,
+        )
+
+        language = LanguageOptions.maximum_features()
+        language.enable_language_feature(LanguageFeature.FEATURE_COLLATION_SUPPORT)
+        language.enable_language_feature(LanguageFeature.FEATURE_ANNOTATION_FRAMEWORK)
+        language.product_mode = ProductMode.PRODUCT_EXTERNAL
+        self.options = AnalyzerOptions(language_options=language)
+        functions = ZetaSQLBuiltinFunctionOptions(language_options=language)
+        self.catalog = CatalogBuilder("risk").with_builtin_functions(functions).build()
+        self.queries = {}
+
+    def load(self, name, table):
+        types = [self.types[str(field.type)] for field in table.schema]
+        rows = (", ".join(map(self._cell, row, types, table.column_names)) for row in rows_of(table))
+        self.queries[name] = f"SELECT * FROM UNNEST([STRUCT({'), STRUCT('.join(rows)})])"
+
+    def run(self, sql):
+        from zetasql.api import PreparedQuery
+
+        if view := re.match(r"CREATE VIEW `(\w+)` AS", sql):
+            self.queries[view[1]] = sql[view.end() :]
+            return []
+        for name, query in reversed(self.queries.items()):
+            sql = re.sub(rf"FROM `?{name}\b`?", lambda _, query=query: f"FROM ({query}\n)", sql)
+        builder = PreparedQuery.builder().set_sql(sql).set_analyzer_options(self.options).set_catalog(self.catalog)
+        with builder.prepare() as query:
+            rows = query.execute().content.table_data.row
+        cells = ([cell.to_proto().ListFields() for cell in row.cell] for row in rows)
+        return [tuple(fields[0][1] if fields else None for fields in row) for row in cells]
+
+    @staticmethod
+    def _cell(cell, sql_type, name):
+        """As bytes, so that loading does not rest on the spelling that is under test."""
+        text = "NULL" if cell is None else f"CAST(FROM_HEX('{str(cell).encode().hex()}') AS STRING)"
+        return f"CAST({text} AS {sql_type}) AS `{name}`"

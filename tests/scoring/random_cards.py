@@ -14,6 +14,7 @@ from scorecard_db.api.scorecard import Scorecard
 from scorecard_db.bins import Bins
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Population, Target
 from scorecard_db.spec import Scale, Spec
+from scorecard_db.sql import get_dialect
 
 CATEGORIES = [
     *("O'Brien \\ Sons", "ends in \\", 'say "hi"', "''", "own", "Own", "OWN", "own ", " own", "cafe", "café", "straße"),
@@ -87,12 +88,13 @@ def small_card():
     )
 
 
-def random_case(seed, kind="whole", rows=300, *, finite=False, categories=CATEGORIES):
+def random_case(seed, kind="whole", rows=300, *, finite=False, categories=CATEGORIES, dialect="duckdb"):
     """A card, and a table with `id` and a column of each SQL type. `finite` leaves out NaN and the infinities."""
     draw = random.Random(seed)
     wordings = draw.sample(categories, len(TYPES) - 2)
     variables, columns = [], {"id": pa.array(range(rows), pa.int32())}
     for position, (name, stored) in enumerate(zip(draw.sample(NAMES, len(TYPES)), TYPES, strict=True)):
+        name = "".join("_" if each in get_dialect(dialect).forbidden_in_names else each for each in name)
         sloped = kind == "raw" and stored in ("double", "decimal")
         binning, cells = _binning_and_cells(draw, stored, sloped, categories)
         if stored in ("double", "float") and not finite:

@@ -1,0 +1,63 @@
+"""A card's inputs as PMML fields, and the derived fields that read them as the SQL does."""
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element
+
+from scorecard_db.bins import Bins
+from scorecard_db.model.base import Input
+from scorecard_db.scoring.pmml_elements import NUMBER, TEXT, Argument, FieldNames, add, apply, expression, text
+from scorecard_db.sql.categories import CategoryKeys, keys_of
+from scorecard_db.sql.values import MISSING_MARKERS
+
+
+def add_data_field(dictionary: Element, column: Input) -> None:
+    """Dates and booleans come in as text, since not every evaluator has those types right."""
+    kind = column.binning.value_type
+    field = add(dictionary, "DataField", name=column.name, **(NUMBER if kind == "number" else TEXT))
+    missing = ["NaN" if kind == "number" else ""]
+    if kind == "boolean" or (kind != "text" and column.binning.stored_as_text):
+        missing += [spelling for marker in MISSING_MARKERS for spelling in (marker, marker.upper(), marker.title())]
+    for spelling in dict.fromkeys(missing):
+        add(field, "Value", value=spelling, property="missing")
+
+
+def add_reading(transformations: Element, column: str, bins: Bins, names: FieldNames) -> str:
+    """Gives the field to test: text's key, a boolean's word in lower case, or the date 2024-01-31 as 20240131."""
+    if bins.value_type == "number":
+        return column
+    if bins.value_type == "text":
+        kind, reading = TEXT, _key(column, keys_of(bins))
+    elif bins.value_type == "boolean":
+        kind, reading = TEXT, apply("lowercase", apply("trimBlanks", column))
+    else:
+        kind, reading = NUMBER, _replaced(column, "^(....)-(..)-(..).*$", "$1$2$3")
+    name = names.new(f"{column}_as_read")
+    add(transformations, "DerivedField", name=name, **kind).append(apply("if", apply("isNotMissing", column), reading))
+    return name
+
+
+def _key(field: str, keys: CategoryKeys) -> Element:
+    """As `CategoryKeys.key`. An `if` with no third argument gives a missing value."""
+    trimmed = lowered = _replaced(field, r"(?s)\A(.*?)\x20*\z", "$1")
+    if keys.lowers:
+        capitals = dict(keys.capitals)
+        lowered = apply("lowercase", _replaced(trimmed, "İ", "i") if "İ" in capitals else trimmed)
+        lowered = _replaced(lowered, "ς", capitals["ς"]) if "ς" in capitals else lowered
+    key = apply("if", _is_among(lowered, keys.with_case), trimmed, lowered) if keys.with_case else lowered
+    if keys.drops_zeros:
+        has_zeros = apply("matches", trimmed, text(r"(?s)\A.*\..*0\z"))
+        if keys.with_zeros:
+            has_zeros = apply("and", has_zeros, apply("not", _is_among(lowered, keys.with_zeros)))
+        key = apply("if", has_zeros, _replaced(trimmed, r"(?s)\A(.*?)\.*0+\z", "$1"), key)
+    key = apply("if", apply("matches", field, text(r"(?s)\A.*[^\x20].*\z")), key)
+    return apply("if", _is_among(field, keys.with_blanks), field, key) if keys.with_blanks else key
+
+
+def _replaced(value: Argument, pattern: str, replacement: str) -> Element:
+    return apply("replace", value, text(pattern), text(replacement))
+
+
+def _is_among(value: Argument, spellings: Iterable[str]) -> Element:
+    """By a pattern, since an evaluator may trim a constant."""
+    escaped = ("".join(each if each.isalnum() else rf"\x{{{ord(each):x}}}" for each in one) for one in spellings)
+    return apply("matches", expression(value), text(rf"\A(?:{'|'.join(escaped)})\z"))

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from scorecard_db.binning.left_off import A_DATE, TO_USE_IT, protected_attribute
-from scorecard_db.bins import EPOCH, FIRST_DAY, LAST_DAY, LETTER_CODES, Bins, Value, ValueType
+from scorecard_db.bins import EPOCH, FIRST_DAY, LAST_DAY, LETTER_CODES, Bins, Spellings, Value, ValueType
 from scorecard_db.data.labels import canonical, fold
 from scorecard_db.data.sources import Source, TypedColumn
 from scorecard_db.data.sources.source import folded
@@ -24,6 +24,7 @@ from scorecard_db.model.card import Target
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Constraint, Spec, VariableOptions
+from scorecard_db.sql.categories import category_of
 
 NEGLIGIBLE_CUT = 1e-3
 """A cut this near to 0, with no value in between, only sets 0 apart."""
@@ -53,6 +54,10 @@ class Candidate:
     @property
     def is_categorical(self) -> bool:
         return _declared(self.options) == "categorical" or self.column.value_type in ("text", "boolean")
+
+    @property
+    def ignores_case(self) -> bool:
+        return self.options.ignore_case and self.column.value_type == "text"
 
     @cached_property
     def order(self) -> tuple[Value, ...] | None:
@@ -121,7 +126,6 @@ class Candidate:
         self, cuts: Iterable[float] = (), groups: Iterable[Iterable[Value]] | None = None, finite_only: bool = False
     ) -> Bins:
         cuts, grouped = tuple(map(float, cuts)), None if groups is None else tuple(map(tuple, groups))
-        listed = {"", *self.codes, *chain(*grouped or ())}
         try:
             return Bins(
                 value_type=self.column.value_type,
@@ -137,13 +141,22 @@ class Candidate:
                 finite_only=finite_only,
                 stored_as_text=self.column.stored_as_text,
                 strays_missing=self.column.strays_missing,
-                untidy=tuple(
-                    (cell, tidy) for cell, tidy in self.column.untidy if tidy in listed and cell not in listed
-                ),
+                untidy=self._untidy(["", *map(str, chain(self.codes, *grouped or ()))]) if self.column.untidy else (),
+                ignore_case=self.ignores_case,
             )
         except ValidationError as error:
             problem = error.errors()[0]["msg"].removeprefix("Value error, ")
             raise ScorecardError(f"the bins of {self.name!r} are not valid: {problem}. Correct the spec.") from None
+
+    def _untidy(self, listed: Sequence[str]) -> Spellings:
+        """The training file's untidy cells that belong to a listed category."""
+        by_category = {category_of(each, self.ignores_case): each for each in listed}
+        known = {each: each for each in listed}
+        found = (
+            (cell, known.get(tidy, by_category.get(category_of(tidy, self.ignores_case))))
+            for cell, tidy in self.column.untidy
+        )
+        return tuple((cell, category) for cell, category in found if category is not None and cell not in known)
 
     @cached_property
     def _training_range(self) -> tuple[float, float] | None:

@@ -34,6 +34,7 @@ from scorecard_db.engines.failures import rows_changed
 from scorecard_db.model.card import Notice
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.progress import announce
+from scorecard_db.sql.rules import listed_values
 
 
 @dataclass
@@ -71,10 +72,8 @@ def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findin
 
 
 def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:
-    rows, nudges = binner.rows, {"left": NUDGE, "right": -NUDGE}
-    counted = count_cells(
-        rows, [NumberColumn(each.column.sql, each.codes, nudges[each.options.closed]) for each in candidates]
-    )
+    rows = binner.rows
+    counted = count_cells(rows, [_number_column(each, rows) for each in candidates])
     suspects = [
         each
         for each, cells in zip(candidates, counted, strict=True)
@@ -113,6 +112,14 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
                 findings.notice(*notice)
 
 
+def _number_column(candidate: Candidate, rows: Sample) -> NumberColumn:
+    nudge = NUDGE if candidate.options.closed == "left" else -NUDGE
+    if not candidate.codes:
+        return NumberColumn(candidate.column.sql, (), nudge)
+    bins = candidate.bins()
+    return NumberColumn(candidate.column.sql_for(bins, rows.source.engine.dialect), listed_values(bins), nudge)
+
+
 def _categorical_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:
     rows = binner.rows
     yield from (Draft(each, each.own_bins()) for each in candidates if each.has_own_bins)
@@ -124,6 +131,9 @@ def _categorical_drafts(candidates: Sequence[Candidate], binner: Binner, finding
         ]
         counted = count_categories(rows, [each.column.sql for each in some], of_numbers)
         for candidate, found in zip(some, counted, strict=True):
+            if candidate.column.value_type == "text":
+                named = [*candidate.codes, *(candidate.order or ())]
+                found = found.with_spellings_joined(named, candidate.ignores_case)
             name, may_be_distinct = candidate.name, _is_grouped(rows) or (candidate.named and rows.target.weight)
             if not (candidate.is_asked_for or of_numbers) and are_written_dates(found):
                 findings.dropped[name] = A_DATE
@@ -173,8 +183,9 @@ def write_codes(drafts: Sequence[Draft], binner: Binner) -> tuple[CodesTable, li
 
 def coded_columns(drafts: Sequence[Draft], rows: Sample) -> list[Coded]:
     """A card of base points alone is fitted on one constant column."""
-    columns = [Coded(draft.candidate.column.sql, draft.bins, draft.standardise) for draft in drafts]
-    return columns or [Coded(rows.source.engine.dialect.double(0), Bins(value_type="number"))]
+    dialect = rows.source.engine.dialect
+    columns = [Coded(each.candidate.column.sql_for(each.bins, dialect), each.bins, each.standardise) for each in drafts]
+    return columns or [Coded(dialect.double(0), Bins(value_type="number"))]
 
 
 def binned_variables(

@@ -17,6 +17,7 @@ from scorecard_db.data.sums import floats, rows_by
 from scorecard_db.numerics.arrays import Flags, Floats
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.sql import render
+from scorecard_db.sql.categories import category_of
 
 HEAVIEST_CATEGORIES = 1_000
 DECADES = 15
@@ -50,6 +51,17 @@ class Categories:
     total: Floats
     distinct: int
     filled_rows: int
+
+    def with_spellings_joined(self, named: Sequence[Value], ignore_case: bool) -> "Categories":
+        """Text, with each category under one spelling: the one that the spec has `named`, or else the commonest."""
+        commonest_last = np.argsort(np.round(self.count / self.count.sum(), 12), kind="stable")
+        preferred = [*(self.values[at] for at in commonest_last), *reversed(named)]
+        spelling_of = {category_of(str(each), ignore_case): each for each in preferred}
+        spelled = [each if each in named else spelling_of[category_of(str(each), ignore_case)] for each in self.values]
+        place_of = {value: place for place, value in enumerate(sorted(set(spelled)))}
+        places = np.array([place_of[value] for value in spelled], dtype=np.intp)
+        count, total = (np.bincount(places, sums).astype(float) for sums in (self.count, self.total))
+        return Categories([*place_of], count, total, self.distinct - len(spelled) + len(place_of), self.filled_rows)
 
 
 _COUNTED: WeakKeyDictionary[Sample, dict[NumberColumn, Cells]] = WeakKeyDictionary()
@@ -99,7 +111,7 @@ def _cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
             "cells",
             sample,
             [column.value for column in some],
-            scans=_scans(some, stacking=sample.source.engine.dialect.stack_form is not None),
+            scans=_scans(some, stacking=sample.source.engine.dialect.scans_columns_together),
             powers=powers,
             per_log=1 / math.log(10),
             shift=DECADES + 1 + 1e-7,

@@ -1,4 +1,4 @@
-{# Many columns in one scan, for an engine with a `stack_form`. Elsewhere a scan has one column. #}
+{# Many columns in one scan, for an engine that `scans_columns_together`. Elsewhere a scan has one column. #}
 
 {# A relation with a row for each row and value: place (counted from `first`), x, and `carried` (SQL by name). #}
 {% macro stacked(relation, values, first, carried) -%}

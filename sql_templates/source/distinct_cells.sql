@@ -1,7 +1,7 @@
 {# Inputs: relation, columns (of text, over t), most (rows a column, or none for all).
    A row is one distinct cell of one column, with the number of rows that have it. #}
 {% from "macros/stacking.sql" import stacked, first_of_each with context %}
-{% for some in columns | batch(columns | length if dialect.stack_form else 1) %}
+{% for some in columns | batch(columns | length if dialect.scans_columns_together else 1) %}
 {% set values = [] %}
 {% for column in some %}{{ values.append(dialect.exact_form.format(dialect.to_text(column))) or "" }}{% endfor %}
 {% set counted %}

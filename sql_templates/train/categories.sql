@@ -1,7 +1,7 @@
 {# Inputs: relation, y, w (SQL), values (SQL, a column each: all text or all doubles), numeric, limit.
    A row is one of a column's heaviest categories, with how many categories and rows the column has in all. #}
 {% from "macros/stacking.sql" import stacked, first_of_each with context %}
-{% for some in values | batch(values | length if dialect.stack_form else 1) %}
+{% for some in values | batch(values | length if dialect.scans_columns_together else 1) %}
 {% set by_column = "PARTITION BY place" if some[1:] else "" %}
 {% set counted %}
   SELECT

@@ -22,7 +22,7 @@ SELECT
 ) AS keyed
 GROUP BY GROUPING SETS ({% for _ in keys %}(k{{ loop.index0 }}){{ ", " if not loop.last }}{% endfor %})
 {% endmacro %}
-{% if dialect.stack_form %}
+{% if dialect.scans_columns_together %}
 {# Spark's quick hash table takes one dense integer well, and a pair badly. #}
 {% set size = keys | length %}
 SELECT PMOD(slot, {{ size }}) AS place, (slot - PMOD(slot, {{ size }})) DIV {{ size }} AS key_value,

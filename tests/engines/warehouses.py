@@ -138,8 +138,8 @@ class ZetaSQL:
         )
 
         language = LanguageOptions.maximum_features()
-        language.enable_language_feature(LanguageFeature.FEATURE_COLLATION_SUPPORT)
-        language.enable_language_feature(LanguageFeature.FEATURE_ANNOTATION_FRAMEWORK)
+        collations = [LanguageFeature.FEATURE_COLLATION_SUPPORT, LanguageFeature.FEATURE_ANNOTATION_FRAMEWORK]
+        language.enabled_language_features += collations
         language.product_mode = ProductMode.PRODUCT_EXTERNAL
         self.options = AnalyzerOptions(language_options=language)
         functions = ZetaSQLBuiltinFunctionOptions(language_options=language)

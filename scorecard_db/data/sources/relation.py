@@ -71,7 +71,7 @@ class Relation:
         Each scan costs the planner all the relation's columns, so on a wide relation the scans share a narrow copy.
         """
         dialect = self.engine.dialect
-        if dialect.stack_form or len(self.columns) <= self.most_columns_to_scan:
+        if dialect.scans_columns_together or len(self.columns) <= self.most_columns_to_scan:
             return self.engine.fetch(query(self.relation, values))
         narrow = query("narrow", [f"t.x{position}" for position in range(len(values))])
         return self.engine.fetch(

@@ -72,9 +72,10 @@ class TextCells:
             (cell, "" if spellings.is_null_word(cell) and not keeps_null else spellings.tidied(cell))
             for cell in sorted(self.census.untidy)
         )
-        sql = read_value(self.as_text(named), "text", self.dialect)
+        cells = self.as_text(named)
+        sql = read_value(cells, "text", self.dialect)
         changed = tuple((cell, category) for cell, category in untidy if cell != category)
-        return TypedColumn(name, "text", False, sql, untidy=changed, is_tidied=self.in_file)
+        return TypedColumn(name, "text", False, sql, untidy=changed, is_tidied=self.in_file, cells=cells)
 
     @property
     def unit(self) -> str:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from scorecard_db.bins import Spellings, ValueType
+from scorecard_db.bins import Bins, Spellings, ValueType
 from scorecard_db.engines import Column
 from scorecard_db.sql import Dialect, macro
-from scorecard_db.sql.values import read_value
+from scorecard_db.sql.rules import codes_lost_in_32_bits
+from scorecard_db.sql.values import read_for_bins, read_value
 
 Declared = Literal["numeric", "categorical"]
 
@@ -33,6 +34,14 @@ class TypedColumn:
     """Its label in a SAS, SPSS or Stata file."""
     missing_codes: tuple[float, ...] = ()
     """The special missing values of such a file, which `sql` gives as these numbers."""
+    cells: str | None = None
+    """The SQL that `sql` reads, for text and for a column of a numeric type."""
+
+    def sql_for(self, bins: Bins, dialect: Dialect) -> str:
+        """Over the alias t: the value that the rules of these bins test."""
+        if self.value_type == "text" or (self.cells and codes_lost_in_32_bits(bins)):
+            return read_for_bins(self.cells or self.sql, bins, dialect)
+        return self.sql
 
 
 def typed_by_engine(column: Column, sql: str, dialect: Dialect) -> TypedColumn | str:
@@ -42,7 +51,7 @@ def typed_by_engine(column: Column, sql: str, dialect: Dialect) -> TypedColumn |
     if column.kind == "boolean":
         return TypedColumn(column.name, "boolean", False, cell_sql("either", dialect, sql, "true", "false"))
     value_type: ValueType = "date" if column.kind in ("date", "timestamp") else "number"
-    return TypedColumn(column.name, value_type, False, read_value(sql, value_type, dialect))
+    return TypedColumn(column.name, value_type, False, read_value(sql, value_type, dialect), cells=sql)
 
 
 def cell_sql(name: str, dialect: Dialect, *arguments: Any) -> str:

@@ -8,9 +8,10 @@ from unicodedata import is_normalized
 import pandas as pd
 import pyarrow as pa
 
-from scorecard_db.bins import ValueType
+from scorecard_db.bins import Bins
 from scorecard_db.data.sources import Usage, open_source
 from scorecard_db.errors import ScorecardError
+from scorecard_db.model.matching import as_doubles
 from scorecard_db.scoring.input_checks import gaps_in_arrays, warn_of
 from scorecard_db.scoring.job import Job
 from scorecard_db.scoring.projection import Projection
@@ -67,23 +68,22 @@ def _plain_values(projection: Projection, source: Any) -> list[pa.Array] | None:
             cells = source[name] if isinstance(source, pa.Table) else pa.array(source[name], from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             return None
-        plain = _plain(
-            cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells, variable.binning.value_type
-        )
+        plain = _plain(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells, variable.binning)
         if plain is None or variable.binning.unit == "%":
             return None
         values.append(plain)
     return values
 
 
-def _plain(cells: pa.Array, value_type: ValueType) -> pa.Array | None:
+def _plain(cells: pa.Array, bins: Bins) -> pa.Array | None:
+    value_type = bins.value_type
     if pa.types.is_dictionary(cells.type) and value_type == "text":
         cells = cells.dictionary_decode()
     kind = cells.type
     if cells.null_count == len(cells):
         return pa.nulls(len(cells), pa.float64() if value_type in ("number", "date") else pa.string())
     if value_type == "number" and (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
-        return cells.cast(pa.float64(), safe=False)
+        return as_doubles(cells, bins)
     if value_type == "boolean" and pa.types.is_boolean(kind):
         return cells.cast(pa.string())
     if value_type == "date" and (pa.types.is_date32(kind) or (pa.types.is_timestamp(kind) and not kind.tz)):

@@ -35,7 +35,7 @@ def warehouse(request, loans, tmp_path_factory):
     opened = {
         "postgres": lambda: warehouses.Postgres(request.getfixturevalue("postgres_url")),
         "spark": lambda: warehouses.Spark(request.getfixturevalue("spark")),
-        "mysql": lambda: warehouses.MariaDB(request.getfixturevalue("mariadb_url")),
+        "mysql": lambda: warehouses.MySQL(request.getfixturevalue("mariadb_url")),
         "clickhouse": lambda: warehouses.ClickHouse(tmp_path_factory.mktemp("clickhouse")),
     }[request.param]()
     opened.load(TABLE, loans)

@@ -18,7 +18,6 @@ from scorecard_db.engines import DuckDBEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import check_output
 from scorecard_db.model import file
-from scorecard_db.scoring.functions import duckdb_engine, python_function
 from scorecard_db.sql import render
 
 Names = str | list[str] | None
@@ -29,7 +28,7 @@ def install(con: duckdb.DuckDBPyConnection) -> None:
 
     `SELECT scorecard_train('credit', 'loans', 'bad')`, then `FROM credit_table('applications')`.
     """
-    engine = duckdb_engine(con)
+    engine = DuckDBEngine.of(con)
     store = Store(engine)
     store.create()
     # A UDF cannot use the connection that called it. A cursor is another connection to the same database.
@@ -119,7 +118,7 @@ def _install_command(engine: DuckDBEngine, command: Callable[..., str], lock: th
         except ScorecardError as error:
             return {"refused": True, "message": str(error)}
 
-    function = python_function(engine, run, ["VARCHAR"], "STRUCT(refused BOOLEAN, message VARCHAR)", side_effects=True)
+    function = engine.python_function(run, ["VARCHAR"], "STRUCT(refused BOOLEAN, message VARCHAR)", side_effects=True)
     optional = [key for key in parameters if key not in required]
     context = {"name": name, "function": function, "required": required, "optional": optional}
     engine.execute(render("deploy/command.sql", engine.dialect, **context))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import PathLike, write_text
@@ -97,6 +97,31 @@ class BinTable:
         from scorecard_db.scoring.frames import score_frame
 
         return score_frame(Conversion.of(self.record, to, keep), source, con, read_options(read))
+
+    def convert_into(
+        self,
+        source: object,
+        out: str | Path | BinaryIO,
+        *,
+        to: str = "woe",
+        con: object = None,
+        view: bool = False,
+        replace: bool = False,
+        keep: Names = None,
+        read: Reading = None,
+    ) -> int | None:
+        """Write the columns of `convert` to a file, or make a table or view of them, as a card's `score_into` does.
+
+        Returns:
+            The number of rows, or None for a view.
+
+        Example:
+            >>> bins.convert_into("loans.csv", "woe.parquet", keep=["id"])
+        """
+        from scorecard_db.scoring.outputs import write_results
+
+        conversion = Conversion.of(self.record, to, keep)
+        return write_results(conversion, source, out, con=con, read=read_options(read), view=view, replace=replace)
 
     def to_sql(
         self,

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from scorecard_db.api.measurable import Measurable
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import check_output
 from scorecard_db.limits import MAX_REASONS
-from scorecard_db.roles import Names
+from scorecard_db.roles import Names, names_in
 from scorecard_db.scoring import statements
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.spec.reading import Reading, read_options
@@ -23,15 +23,13 @@ if TYPE_CHECKING:
     from scorecard_db.scoring.verification import Verification
 
 
-_USUAL_REASONS = 4
-
-
 class Scorer(Measurable):
     """The methods that score take the same options.
 
     `keep` names columns of the source to pass through, `points` adds `points_<variable>`, and `reasons` adds that many
     of `reason_1`, `reason_2`, ... `columns` maps a variable to the column that holds it, or a result to a new name.
-    `read` has the keys of a spec's `[read]` table, for a file that leaves something open.
+    `read` has the keys of a spec's `[read]` table, for a file that leaves something open. `con` is the connection that
+    has the tables. With `dialect`, such as "snowflake", it can be any DB-API connection.
     """
 
     def __init__(self, model: "CardRecord | TreesRecord", *, inputs: Sequence[Path] = ()) -> None:
@@ -67,10 +65,23 @@ class Scorer(Measurable):
         dbt: bool = False,
         fold_names: bool = False,
     ) -> str:
-        """The columns of `score` as one SELECT over the table `source`, as a CREATE VIEW, or as a dbt model.
+        """Write the model as SQL that gives the columns of `score`. It needs no connection.
 
-        `fold_names` is for a table whose columns were created without quotes: MonthlyIncome is then monthlyincome in
-        PostgreSQL, and MONTHLYINCOME in Snowflake and Oracle.
+        Args:
+            dialect: The engine to write for, such as "postgres" or "snowflake".
+            source: The table or view to score, perhaps with its schema.
+            view: A name, to get a CREATE VIEW in place of a SELECT.
+            keep, points, reasons, columns: As in `score`.
+            replace: Let the view take the place of an earlier one.
+            dbt: Write a dbt model. `source` is then a model, or `source_name.table_name`.
+            fold_names: The table's columns were created without quotes, so MonthlyIncome is monthlyincome in
+                PostgreSQL, and MONTHLYINCOME in Snowflake and Oracle.
+
+        Returns:
+            The SQL, without a closing semicolon.
+
+        Example:
+            >>> print(card.to_sql("snowflake", source="risk.applications", view="scored", keep=["id"]))
         """
         layout = Layout.of(self.model, keep, points, reasons, columns)
         spelling = get_dialect(dialect, fold_names=fold_names)
@@ -85,26 +96,45 @@ class Scorer(Measurable):
         source: object,
         *,
         con: object = None,
+        dialect: str | None = None,
         keep: Names = None,
         points: bool = False,
         reasons: int = 0,
         columns: Mapping[str, str] | None = None,
         read: Reading = None,
     ) -> "pd.DataFrame":
-        """`score` and `probability` of bad (or `prediction`), in the source's row order and with its pandas index.
+        """Score rows, and give the results as a DataFrame.
 
-        A dict is one applicant.
+        Args:
+            source: A path, a frame, a DuckDB relation, the name of a table on `con`, or a dict for one applicant.
+            con: The connection that has the table.
+            dialect: The SQL that `con` speaks, for a DB-API driver that is not recognised.
+            keep: Columns of the source to put first, such as the key. "*" keeps all.
+            points: Add `points_<variable>` for each characteristic.
+            reasons: How many of `reason_1`, `reason_2`, ... to add.
+            columns: Maps an input to the column that holds it, or a result to a new name.
+            read: The keys of a spec's `[read]` table, for a file.
+
+        Returns:
+            `score` and the `probability` of bad (`prediction` under the linear loss), in the source's row order and
+            with its pandas index.
+
+        Example:
+            >>> card.score("applications.csv", keep=["id"], reasons=4)
         """
+        from scorecard_db.engines import speaking
         from scorecard_db.scoring.frames import score_frame
 
-        return score_frame(Layout.of(self.model, keep, points, reasons, columns), source, con, read_options(read))
+        layout = Layout.of(self.model, keep, points, reasons, columns)
+        return score_frame(layout, source, speaking(con, dialect), read_options(read))
 
     def score_into(
         self,
         source: object,
-        out: str | Path,
+        out: str | Path | BinaryIO,
         *,
         con: object = None,
+        dialect: str | None = None,
         view: bool = False,
         replace: bool = False,
         keep: Names = None,
@@ -113,58 +143,129 @@ class Scorer(Measurable):
         columns: Mapping[str, str] | None = None,
         read: Reading = None,
     ) -> int | None:
-        """Stream the scores to a CSV or Parquet file, or make a table or view of them on `con`, which moves no rows.
+        """Score rows into a file, a table or a view. From table to table or view, no row leaves the database.
 
-        An existing table or view stays unless `replace` is given. Gives the number of rows, or None for a view.
+        Args:
+            source: As in `score`. Nothing that it reads is ever replaced.
+            out: A .parquet, .csv, .tsv or .csv.gz file, a binary stream for CSV, or a name on `con`.
+            view: Make a view in place of a table.
+            replace: Replace a table or view of that name. A table keeps its grants, indexes and views.
+            con, dialect, keep, points, reasons, columns, read: As in `score`.
+
+        Returns:
+            The number of rows, or None for a view.
+
+        Example:
+            >>> card.score_into("risk.applications", "risk.scored", con=con, keep=["id"], replace=True)
         """
-        from scorecard_db.data.sources.opening import is_file_name
-        from scorecard_db.scoring.outputs import score_to_file, score_to_table
+        from scorecard_db.engines import speaking
+        from scorecard_db.scoring.outputs import write_results
 
-        job = (Layout.of(self.model, keep, points, reasons, columns), source, con, read_options(read))
-        if con is not None and not is_file_name(out):
-            return score_to_table(*job, str(out), view=view, replace=replace)
-        if view:
-            raise ScorecardError(f"a view needs con= (--db) and a name there, which {str(out)!r} is not.")
-        return score_to_file(*job, Path(out))
+        layout, con = Layout.of(self.model, keep, points, reasons, columns), speaking(con, dialect)
+        return write_results(layout, source, out, con=con, read=read_options(read), view=view, replace=replace)
 
     def verify(
         self,
         con: object = None,
         *,
+        dialect: str | None = None,
+        deployed: object = None,
+        source: object = None,
+        key: Names = None,
         sql: str | None = None,
-        source: str | None = None,
         keep: Names = None,
         columns: Mapping[str, str] | None = None,
+        fold_names: bool = False,
+        read: Reading = None,
     ) -> "Verification":
-        """Score probe rows on `con`, and compare. It reads and writes no table.
+        """Check that a database gives the card's results.
 
-        `sql` checks that query in place of the card's own. The probes stand in for the table `source`, which it reads,
-        and `keep` names any other columns that it needs from there.
+        It scores probe rows on and beside every cut and in every category, through a view where one can be made, and
+        compares the results with Python's. With `deployed` it also compares every real row. It changes no table.
+
+        Args:
+            con, dialect, columns, read: As in `score`.
+            deployed: A view, table or file of scores. Each of the card's results that it has is compared.
+            source: The rows that `deployed` scores, or the name of the table that `sql` reads.
+            key: The column or columns that pair a row of `deployed` with one of `source`.
+            sql: A SELECT or CREATE VIEW to check in place of the card's own. The probes stand in for `source`.
+            keep: Other columns of `source` that `sql` reads.
+            fold_names: `sql` names its columns as `to_sql(fold_names=True)` does.
+
+        Returns:
+            A result that is false if anything differs. Its `differences` name the rows and the variables at fault.
+
+        Example:
+            >>> card.verify(con, deployed="scored", source="applications", key="id")
+            PASS: all 3,000 deployed rows and 41 probe rows get the card's results.
         """
-        from scorecard_db.engines import open_engine
+        from scorecard_db.engines import open_engine, speaking
+        from scorecard_db.scoring.deployed import verify_deployed
         from scorecard_db.scoring.verification import verify_engine, verify_sql
 
-        if (sql is None) != (source is None):
-            raise ScorecardError("sql= (--sql) and source= (--source), the table that it reads, go together.")
-        with open_engine(con) as engine:
-            if sql is None or source is None:
-                return verify_engine(Layout.of(self.model, None, True, _USUAL_REASONS, columns), engine)
-            return verify_sql(Layout.of(self.model, keep, True, MAX_REASONS, columns), engine, sql, source)
+        if deployed is not None and (source is None or not key or sql is not None):
+            raise ScorecardError(
+                "deployed= (--deployed) needs source= (--source), the rows that it scores, and key= (--key), the "
+                "column that pairs them. It takes no sql= (--sql)."
+            )
+        if deployed is None and (key or (source is not None if sql is None else not isinstance(source, str))):
+            raise ScorecardError(
+                "sql= (--sql) and source= (--source), the table that it reads, go together. "
+                "So do deployed= (--deployed), source= and key= (--key)."
+            )
+        with open_engine(speaking(con, dialect)) as engine:
+            if deployed is not None:
+                return verify_deployed(self.model, engine, deployed, source, names_in(key), columns, read_options(read))
+            if sql is None:
+                return verify_engine(self.model, columns, engine)
+            layout = Layout.of(self.model, keep, True, MAX_REASONS, columns)
+            return verify_sql(layout, engine, sql, str(source), fold_names=fold_names)
 
     def verification_sql(self, dialect: str, *, columns: Mapping[str, str] | None = None) -> str:
-        """`verify` as one query to paste into any warehouse. It needs no table, and its one row says PASS or FAIL."""
+        """Write the probes of `verify` as one query, to paste into a warehouse that Python cannot reach.
+
+        Args:
+            dialect: The engine to write for.
+            columns: As in `score`.
+
+        Returns:
+            A query that reads no table, and whose one row says PASS or FAIL.
+
+        Example:
+            >>> print(card.verification_sql("bigquery"))
+        """
         from scorecard_db.scoring.verification import self_check_sql
 
-        return self_check_sql(Layout.of(self.model, None, False, _USUAL_REASONS, columns), get_dialect(dialect))
+        return self_check_sql(self.model, columns, get_dialect(dialect))
 
     def register(self, con: "duckdb.DuckDBPyConnection", name: str, *, points: bool = False, reasons: int = 0) -> None:
-        """Store DuckDB macros: `SELECT name(t) FROM applications t`, and `FROM name_table('applications')`."""
+        """Store the model in a DuckDB database as two macros, which work from any client and without Python.
+
+        Args:
+            con: The DuckDB connection.
+            name: The macro that gives one row's score. `<name>_table` gives all the results for a table.
+            points, reasons: As in `score`, for the table macro.
+
+        Example:
+            >>> card.register(con, "credit", reasons=2)
+            >>> con.sql("SELECT id, credit(t) FROM applications t")
+            >>> con.sql("FROM credit_table('applications')")
+        """
         from scorecard_db.scoring.functions import register_macros
 
         register_macros(Layout.of(self.model, None, points, reasons), con, name)
 
     def register_udf(self, con: "duckdb.DuckDBPyConnection", name: str) -> None:
-        """A vectorised Python function on this connection. It takes `inputs` in order and gives the score."""
+        """Give a DuckDB connection a vectorised Python function that scores. It lasts as long as the connection.
+
+        Args:
+            con: The DuckDB connection.
+            name: The function's name. It takes `inputs` in order, and gives the score.
+
+        Example:
+            >>> card.register_udf(con, "credit")
+            >>> con.sql(f"SELECT credit({', '.join(card.inputs)}) FROM applications")
+        """
         from scorecard_db.scoring.functions import register_udf
 
         register_udf(self.model, con, name)

@@ -1,5 +1,6 @@
 """`scorecard-db bin` and `scorecard-db convert`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -51,7 +52,6 @@ def convert(
 ) -> None:
     """Convert a file or a table to WOE, to an indicator a bin, or to bin ids."""
     from scorecard_db.api.bin_table import BinTable
-    from scorecard_db.scoring.conversion import Conversion
 
     loaded = BinTable.load(bins)
     if dialect and (out or options.db):
@@ -59,6 +59,5 @@ def convert(
     if dialect:
         print(f"{loaded.to_sql(dialect, source=data, to=to, view=view, keep=names(keep), replace=replace)};")
         return
-    Destination(out, view, replace).write(
-        Conversion.of(loaded.record, to, names(keep)), data, options, bins, "Converted"
-    )
+    into = partial(loaded.convert_into, to=to, keep=names(keep))
+    Destination(out, view, replace).write(into, data, options, bins, "Converted")

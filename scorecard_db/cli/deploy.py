@@ -1,5 +1,6 @@
 """The commands that put a card to work: score, sql, verify and export."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,6 @@ from scorecard_db.cli import common
 from scorecard_db.cli.destination import Destination, Keep, Replace, RowsOut, View
 from scorecard_db.errors import ScorecardError
 
-_SHOWN_DIFFERENCES = 20
-
 Points = Annotated[bool, typer.Option("--points", help="Add each variable's points.")]
 Reasons = Annotated[int, typer.Option(help="Add this many reason codes.", metavar="N")]
 Column = Annotated[
@@ -18,6 +17,12 @@ Column = Annotated[
     typer.Option(help="Read a variable from another column, or rename a result. Repeatable.", metavar="NAME=OTHER"),
 ]
 Out = Annotated[Path | None, typer.Option(help="A file to write, in place of standard output.", metavar="FILE")]
+FoldNames = Annotated[
+    bool,
+    typer.Option(
+        "--fold-names", help="The columns were made without quotes: read MonthlyIncome as the engine folds it."
+    ),
+]
 _DIALECT_HELP = (
     "duckdb, postgres, sqlite, mysql, clickhouse, spark, trino, snowflake, bigquery, redshift, sqlserver, oracle, "
     "hive or maxcompute."
@@ -39,10 +44,9 @@ def score(
 ) -> None:
     """Score a file or a table. From table to table or view, no rows leave the database."""
     from scorecard_db import load
-    from scorecard_db.scoring.layout import Layout
 
-    layout = Layout.of(load(card).model, common.names(keep), points, reasons, common.mapping(column))
-    Destination(out, view, replace).write(layout, data, options, card, "Scored")
+    results = {"keep": common.names(keep), "points": points, "reasons": reasons, "columns": common.mapping(column)}
+    Destination(out, view, replace).write(partial(load(card).score_into, **results), data, options, card, "Scored")
 
 
 def sql(
@@ -56,6 +60,7 @@ def sql(
     points: Points = False,
     reasons: Reasons = 0,
     column: Column = None,
+    fold_names: FoldNames = False,
     out: Out = None,
 ) -> None:
     """Print the card as a SELECT, a view or a dbt model. It needs no connection."""
@@ -71,46 +76,57 @@ def sql(
         columns=common.mapping(column),
         replace=replace,
         dbt=dbt,
+        fold_names=fold_names,
     )
     _deliver(text if dbt else f"{text};", out, card)
 
 
+@common.with_option_groups
 def verify(
     card: common.CardFile,
-    db: Annotated[
-        str | None, typer.Option(help="A DuckDB file or a URL. By default, DuckDB in memory.", metavar="FILE_OR_URL")
-    ] = None,
+    options: common.DataOptions,
+    deployed: Annotated[str | None, common.option("Compare this view, table or file with the card.", "NAME")] = None,
+    key: Annotated[list[str] | None, common.option("The columns that pair its rows with --source's.", "A,B")] = None,
     dialect: Annotated[
         str | None, typer.Option(help=f"Print a self-checking query for {_DIALECT_HELP}", metavar="NAME")
     ] = None,
     sql: Annotated[Path | None, typer.Option(help="Check the SELECT or view in this file.", metavar="FILE")] = None,
-    source: Annotated[str | None, typer.Option(help="The table that --sql reads.", metavar="TABLE")] = None,
+    source: Annotated[
+        str | None, common.option("The rows that --deployed scores, or the table that --sql reads.", "DATA")
+    ] = None,
     keep: Annotated[list[str] | None, typer.Option(help="Other columns that --sql reads.", metavar="A,B")] = None,
     column: Column = None,
+    fold_names: FoldNames = False,
     out: Out = None,
 ) -> None:
-    """Check an engine's scores on rows that try every cut and category. It reads and writes no table."""
+    """Check an engine on rows that try every cut and category, or a deployed view or table on its real rows."""
     from scorecard_db import load
     from scorecard_db.files import read_text
     from scorecard_db.limits import MAX_CARD_BYTES
 
     scorer = load(card)
-    if dialect and (db or sql):
-        raise ScorecardError("--dialect prints a query to run elsewhere. With --db or --sql, leave it out.")
+    if dialect and (options.db or sql or deployed):
+        raise ScorecardError("--dialect prints a query to run elsewhere. With --db, --sql or --deployed, leave it out.")
     if dialect:
         _deliver(f"{scorer.verification_sql(dialect, columns=common.mapping(column))};", out, card)
         return
     if out:
         raise ScorecardError("--out is for the query that --dialect prints. Give --dialect, or leave out --out.")
     text = read_text(sql, "SQL file", MAX_CARD_BYTES) if sql else None
-    with common.DataOptions(db).connect() as engine:
-        found = scorer.verify(engine, sql=text, source=source, keep=common.names(keep), columns=common.mapping(column))
+    with options.connect() as engine:
+        found = scorer.verify(
+            engine,
+            deployed=deployed,
+            source=source,
+            key=common.names(key),
+            sql=text,
+            keep=common.names(keep),
+            columns=common.mapping(column),
+            fold_names=fold_names,
+            read=options.read(),
+        )
     print(found)
     if not found.passed:
-        # A variable's own points say where the fault is. The score only follows from them.
-        rows = sorted(found.differences.to_dict("records"), key=lambda row: len(row["input"]))
-        for row in rows[:_SHOWN_DIFFERENCES]:
-            print("{column} is {found!r}, not {expected!r}, at {input:.200}".format_map(row))
         raise typer.Exit(1)
 
 
@@ -121,16 +137,14 @@ def export(
     reasons: Reasons = 4,
 ) -> None:
     """Write the card as a PMML 4.4 Scorecard."""
-    from scorecard_db import load
-    from scorecard_db.model.card import CardRecord
-    from scorecard_db.scoring.pmml import to_pmml
+    from scorecard_db import Scorecard, load
 
     if format.lower() != "pmml":
         raise ScorecardError(f"--format is {format!r}, and export writes pmml. For SQL or dbt, use the command sql.")
-    model = load(card).record
-    if not isinstance(model, CardRecord):
+    model = load(card)
+    if not isinstance(model, Scorecard):
         raise ScorecardError("a PMML Scorecard cannot hold trees. Export the boosted model's interval card.")
-    _deliver(to_pmml(model, reasons).rstrip(), out, card)
+    _deliver(model.to_pmml(reasons=reasons).rstrip(), out, card)
 
 
 def _deliver(text: str, out: Path | None, card: Path) -> None:

@@ -9,8 +9,9 @@ from scorecard_db.engines.base import Column, Engine, Kind
 from scorecard_db.engines.duck import DuckDBEngine
 from scorecard_db.engines.failures import QueryError
 from scorecard_db.errors import ScorecardError, import_extra
+from scorecard_db.sql import get_dialect
 
-__all__ = ["Column", "DuckDBEngine", "Engine", "Kind", "QueryError", "connect", "open_engine"]
+__all__ = ["Column", "DuckDBEngine", "Engine", "Kind", "QueryError", "connect", "open_engine", "speaking"]
 
 # By driver: its class of connection, the extra that installs it, and the module and class of its engine.
 _DRIVERS = {
@@ -41,13 +42,37 @@ def open_engine(con: object = None) -> Engine:
         return DuckDBEngine.open()
     if isinstance(con, Engine):
         return con.lend()
+    if engine := _own_engine(con):
+        return engine
+    raise ScorecardError(
+        f"con= is a {type(con).__name__}. Pass a connection of DuckDB, psycopg, sqlite3 or PyMySQL, or a SparkSession. "
+        "score, score_into, verify and stability take any other DB-API connection with its dialect=."
+    )
+
+
+def speaking(con: object, dialect: str | None) -> object:
+    """What to pass on as `con`, for a user's `con=` and `dialect=`. With a dialect, any DB-API connection will do."""
+    if dialect is None:
+        return con
+    from scorecard_db.engines.dbapi import DbApiEngine
+
+    spelling = get_dialect(dialect)
+    engine = con if isinstance(con, Engine) else _own_engine(con)
+    if engine and engine.dialect.name == spelling.name:
+        return con
+    if not callable(getattr(con, "cursor", None)):
+        found = "missing" if con is None else f"a {type(con).__name__}"
+        raise ScorecardError(f"dialect={dialect!r} needs a DB-API connection, and con= is {found}. Pass one.")
+    return DbApiEngine(con, spelling)
+
+
+def _own_engine(con: object) -> Engine | None:
+    """The engine that is written for this connection's driver, if there is one."""
     for driver, (connection_class, *_) in _DRIVERS.items():
         if driver in sys.modules and isinstance(con, getattr(sys.modules[driver], connection_class)):
             engine: Engine = _engine_class(driver)(con)
             return engine
-    raise ScorecardError(
-        f"con= is a {type(con).__name__}. Pass a DuckDB connection, a psycopg connection or a SparkSession."
-    )
+    return None
 
 
 def connect(

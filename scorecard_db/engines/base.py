@@ -1,11 +1,14 @@
 """What every engine does, and the bookkeeping of scratch objects that they share."""
 
+import logging
+import time
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import pyarrow as pa
@@ -17,14 +20,20 @@ from scorecard_db.sql import Dialect, render
 Kind = Literal["integer", "float", "decimal", "text", "boolean", "date", "timestamp", "other"]
 
 SCRATCH_PREFIX = "scorecard_db_scratch_"
+STATEMENT_LOG = logging.getLogger("scorecard_db.sql")
+"""Gets every statement at the level DEBUG when it ends. A record also has the attributes `sql` and `seconds`."""
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column of a table or query."""
+
     name: str
     kind: Kind
     native: str
     """The engine's own name for the type."""
+    size: tuple[object, ...] = ()
+    """The type's length, precision and scale, where `native` leaves them out and the driver reports them."""
 
 
 class Engine(ABC):
@@ -61,6 +70,7 @@ class Engine(ABC):
         return self
 
     def close(self) -> None:
+        """Drop the scratch objects, and close the connection if this engine opened it."""
         self._drop_all_but(set())
         self._owned.close()
 
@@ -69,10 +79,12 @@ class Engine(ABC):
         """Where the SQL runs, for people. It never holds a password."""
 
     @abstractmethod
-    def execute(self, sql: str) -> None: ...
+    def execute(self, sql: str) -> None:
+        """Run a statement for its effect."""
 
     @abstractmethod
-    def fetch(self, sql: str) -> pa.Table: ...
+    def fetch(self, sql: str) -> pa.Table:
+        """Run a query, and give its whole result."""
 
     @abstractmethod
     def batches(self, sql: str, rows: int) -> Iterator[pa.RecordBatch]:
@@ -81,6 +93,18 @@ class Engine(ABC):
     @abstractmethod
     def columns(self, relation: str) -> list[Column]:
         """The columns of `FROM {relation} AS t`, without reading its rows."""
+
+    def exists(self, relation: str) -> bool:
+        """Whether a table or view of this name, in SQL, can be read."""
+        try:
+            self.fetch(self._sql("no_rows", relation=relation))
+        except QueryError:
+            return False
+        return True
+
+    def files_read(self, relation: str) -> list[Path]:
+        """The files that the engine reports a relation to read."""
+        return []
 
     def table(self, name: str) -> str:
         """A user's table or view name, perhaps qualified or quoted, as SQL for FROM."""
@@ -96,10 +120,9 @@ class Engine(ABC):
             else:
                 return self._note_source(relation, repr(name))
         known = self._table_names()
-        if name in known:
+        if name in known or not known:
             raise ScorecardError(f"cannot read {name!r}. {first_failure}")
-        remedy = suggest(name, known) if known else "It has no tables that this user can read."
-        raise ScorecardError(f"found no readable table or view {name!r} in {self.describe()}. {remedy}")
+        raise ScorecardError(f"found no readable table or view {name!r} in {self.describe()}. {suggest(name, known)}")
 
     def materialize(self, select: str) -> str:
         """Store a query's rows in a scratch table, and give its name as SQL for FROM."""
@@ -107,9 +130,19 @@ class Engine(ABC):
         self._run("materialize", lifetime=self._scratch_lifetime(), name=name, select=select)
         return name
 
+    def scratch_view(self, select: str) -> str:
+        """Make a scratch view of a query, temporary where the engine has such views, and give its name."""
+        name = self._new_scratch(lambda name: self._run("drop", kind="VIEW", name=name))
+        try:
+            self._run("view", name=name, select=select)
+        except QueryError:
+            del self._scratch[name]
+            raise
+        return name
+
     @cached_property
     def most_keys(self) -> int:
-        """That one statement sums by."""
+        """The most grouping keys that one statement may sum by."""
         return 1_500
 
     def slices(self, name: str) -> list[str]:
@@ -146,8 +179,37 @@ class Engine(ABC):
             self._in_snapshot = False
             self._drop_all_but(made_before)
 
+    def transaction(self) -> AbstractContextManager[object]:
+        """The changes made inside take effect together or not at all, as far as the engine has transactions."""
+        return nullcontext()
+
     @abstractmethod
-    def _isolated(self) -> AbstractContextManager[object]: ...
+    def _isolated(self) -> AbstractContextManager[object]:
+        """Hold the rows still for `snapshot`, or else notice that they changed."""
+
+    @contextmanager
+    def _running(self, sql: str = "") -> Iterator[None]:
+        """Surrounds every call to the driver: it logs the statement, and turns a failure into a refusal."""
+        with self._logged(sql), self._guarded(sql):
+            yield
+
+    @abstractmethod
+    def _guarded(self, sql: str) -> AbstractContextManager[object]:
+        """Turns the driver's exceptions into refusals."""
+
+    @contextmanager
+    def _logged(self, sql: str) -> Iterator[None]:
+        started, outcome = time.perf_counter(), "took"
+        try:
+            yield
+        except (Exception, KeyboardInterrupt):
+            outcome = "failed after"
+            raise
+        finally:
+            if sql:
+                seconds = time.perf_counter() - started
+                details = {"sql": sql, "seconds": seconds}
+                STATEMENT_LOG.debug("-- %s %s %.3f s\n%s;", self.dialect.name, outcome, seconds, sql, extra=details)
 
     @contextmanager
     def _unchanged(self, stamp: Callable[[str], object], remedy: str) -> Iterator[None]:
@@ -158,8 +220,9 @@ class Engine(ABC):
             if relation in before and stamp(relation) != before[relation]:
                 raise rows_changed(description, remedy)
 
-    def _checksum(self, relation: str, row_hash: str) -> object:
-        return self.fetch(self._sql("checksum", relation=relation, row_hash=row_hash)).to_pylist()
+    def _checksum(self, relation: str) -> object:
+        names = [column.name for column in self.columns(relation)]
+        return self.fetch(self._sql("checksum", relation=relation, columns=names)).to_pylist()
 
     def _note_source(self, relation: str, description: str) -> str:
         """Remember that the user's rows are read from here, until the current block ends."""

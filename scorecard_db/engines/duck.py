@@ -3,7 +3,8 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +20,8 @@ from scorecard_db.limits import MAX_THREADS
 from scorecard_db.sql import get_dialect
 
 _FILE = "file:"
+_SQLITE_HEADER = b"SQLite format 3\0"
+_MORE_ROOM = "name a folder with more room with --spill (temp_directory on your own connection)"
 _MOST_KEYS, _BYTES_A_PAIR_OF_KEYS = 128, 6_000
 _SIZE = re.compile(r"\d+(\.\d+)? ?[KMGT]i?B?", re.IGNORECASE)
 _INTEGERS = ("tinyint", "smallint", "integer", "bigint", "hugeint")
@@ -36,11 +39,23 @@ _KINDS: dict[str, Kind] = {
 
 
 class DuckDBEngine(Engine):
+    """Runs SQL in this process. It is also the engine that reads files and data frames."""
+
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.connection = connection
         self.dialect = get_dialect("duckdb")
         self._description = "the DuckDB connection"
+
+    @classmethod
+    def of(cls, con: object) -> Self:
+        """The engine on a user's connection, for the features that only DuckDB has."""
+        if not isinstance(con, duckdb.DuckDBPyConnection):
+            raise ScorecardError(
+                f"con is a {type(con).__name__}, and these functions need a DuckDB connection. "
+                "For another engine, make a view with to_sql."
+            )
+        return cls(con)
 
     @classmethod
     def open(
@@ -74,7 +89,7 @@ class DuckDBEngine(Engine):
             try:
                 connection = duckdb.connect(database, read_only=read_only and database != ":memory:", config=config)
             except duckdb.Error as error:
-                if "sqlite" in str(error).replace(database, ""):
+                if _is_sqlite_file(database):
                     raise ScorecardError(f"{database!r} is a SQLite file. Write --db sqlite:///{database}.") from error
                 raise ScorecardError(f"cannot open DuckDB on {database!r}: {error}") from error
             engine = cls(owned.enter_context(connection))
@@ -128,6 +143,13 @@ class DuckDBEngine(Engine):
             self.connection.register(name, frame)
         return name
 
+    def python_function(self, function: Callable[..., Any], types: Sequence[str], returns: str, **options: Any) -> str:
+        """Make a UDF that sees NULLs, and give its name. The name is new, since all connections share their UDFs."""
+        name = f"scorecard_python_{uuid.uuid4().hex[:12]}"
+        options["null_handling"] = "special"
+        self.connection.create_function(name, function, [*map(duckdb.dtype, types)], duckdb.dtype(returns), **options)
+        return name
+
     def _unregister(self, name: str) -> None:
         with self._running():
             self.connection.unregister(name)
@@ -139,11 +161,11 @@ class DuckDBEngine(Engine):
 
     @contextmanager
     def _isolated(self) -> Iterator[None]:
-        with self._unchanged(_file_stamp, "Wait until the file is written, and run again."), self._transaction():
+        with self._unchanged(_file_stamp, "Wait until the file is written, and run again."), self.transaction():
             yield
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         if self._in_transaction():
             yield
             return
@@ -164,32 +186,33 @@ class DuckDBEngine(Engine):
         return bool(self.fetch(sql).equals(self.fetch(sql)))
 
     @contextmanager
-    def _running(self, sql: str = "") -> Iterator[None]:
+    def _guarded(self, sql: str) -> Iterator[None]:
         try:
             yield
         except (duckdb.Error, OSError) as error:
             raise self._explained(error, sql) from error
         except RuntimeError as error:
-            if str(error) != "Query interrupted":
+            # DuckDB reports Ctrl-C with no class or cause of its own, and leaves its threads running.
+            if error.args != ("Query interrupted",):
                 raise
-            # DuckDB reports Ctrl-C so, and leaves its threads running.
             self.connection.interrupt()
             raise KeyboardInterrupt from None
 
     def _explained(self, error: Exception, sql: str) -> ScorecardError:
-        words = str(error)
         if isinstance(error, duckdb.ConnectionException):
             return connection_lost(self.describe(), error)
-        if "max_temp_directory_size" in words or ("No space left" in words and "duckdb_temp" in words):
-            return stopped(
-                self.describe(),
-                "the spill disk is full",
-                "Name a folder with more room with --spill (temp_directory on your own connection), "
-                "or raise --memory-limit.",
-            )
-        if words.startswith("Out of Memory Error"):
-            return stopped(self.describe(), error, "Raise --memory-limit, or lower --threads.")
+        if isinstance(error, duckdb.OutOfMemoryException):
+            remedy = f"Memory or the spill disk is full: raise --memory-limit, lower --threads, or {_MORE_ROOM}."
+            return stopped(self.describe(), error, remedy)
+        if isinstance(error, duckdb.IOException):
+            return rejected("DuckDB", f"{error}\nIf the spill disk is full, {_MORE_ROOM}.", sql)
         return rejected("DuckDB", error, sql)
+
+
+def _is_sqlite_file(path: str) -> bool:
+    with suppress(OSError), Path(path).open("rb") as file:
+        return file.read(len(_SQLITE_HEADER)) == _SQLITE_HEADER
+    return False
 
 
 def _file_stamp(source: str) -> object:

@@ -1,16 +1,16 @@
 """MySQL and MariaDB, through PyMySQL, for scoring and for verifying a deployed card."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pyarrow as pa
 import pymysql
-from pymysql.constants import FIELD_TYPE
+from pymysql.constants import FIELD_TYPE, SERVER_STATUS
 
 from scorecard_db.engines.base import Column, Kind
-from scorecard_db.engines.failures import connection_lost, rejected, unreachable
+from scorecard_db.engines.failures import QueryError, connection_lost, rejected, unreachable
 from scorecard_db.engines.row_engine import RowEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.sql import get_dialect
@@ -29,6 +29,8 @@ _URL_OPTIONS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key", "read_default_fi
 
 
 class MySQLEngine(RowEngine):
+    """Scores on a PyMySQL connection."""
+
     computes_statistics = False
 
     def __init__(self, connection: Any) -> None:
@@ -71,8 +73,27 @@ class MySQLEngine(RowEngine):
         sql = self._sql("no_rows", relation=relation)
         with self._cursor(sql) as cursor:
             cursor.execute(sql)
-            natives = {column[0]: _NAMES.get(column[1], "OTHER") for column in cursor.description}
-        return [Column(name, _TYPES.get(native, ("other",))[0], native) for name, native in natives.items()]
+            described = [(column[0], _NAMES.get(column[1], "OTHER"), column[3:6]) for column in cursor.description]
+        return [Column(name, _TYPES.get(native, ("other",))[0], native, size) for name, native, size in described]
+
+    def scratch_view(self, select: str) -> str:
+        if self.connection.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS:
+            raise QueryError("making a view would commit the connection's open transaction.")
+        return super().scratch_view(select)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Like any CREATE or DROP in MySQL, it commits what the connection had pending."""
+        with self._running():
+            self.connection.begin()
+        try:
+            yield
+        except BaseException:
+            with suppress(pymysql.Error):
+                self.connection.rollback()
+            raise
+        with self._running():
+            self.connection.commit()
 
     def _arrow_types(self, cursor: Any) -> list[pa.DataType | None]:
         return [_arrow_type(code, digits, scale) for _, code, _, _, digits, scale, _ in cursor.description]
@@ -84,11 +105,13 @@ class MySQLEngine(RowEngine):
     def _table_names(self) -> list[str]:
         return [str(name) for name in self.fetch(self._sql("show_tables")).column(0).to_pylist()]
 
+    def _new_cursor(self, streaming: bool) -> Any:
+        return self.connection.cursor(pymysql.cursors.SSCursor if streaming else pymysql.cursors.Cursor)
+
     @contextmanager
-    def _cursor(self, sql: str, streaming: bool = False) -> Iterator[Any]:
+    def _guarded(self, sql: str) -> Iterator[None]:
         try:
-            with self.connection.cursor(pymysql.cursors.SSCursor if streaming else pymysql.cursors.Cursor) as cursor:
-                yield cursor
+            yield
         except pymysql.Error as error:
             if not self.connection.open:
                 raise connection_lost(self.describe(), error.args[-1] or "it is closed") from error

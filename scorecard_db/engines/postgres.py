@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import pairwise
 from typing import Any, Self
 
@@ -38,6 +38,7 @@ _SETTINGS = {
     "jit": "off",  # Compiling a card's expressions takes longer than running them.
     "extra_float_digits": "3",  # Doubles come back exactly.
     "cursor_tuple_fraction": "1",
+    "DateStyle": "ISO",  # How dates are written out. The user's order of day and month, for reading, stays.
 }
 _LEAST_WORK_MEM_KB = 65_536
 _LEAST_PAGES_A_SLICE = 64
@@ -53,6 +54,8 @@ _REMEDIES: dict[type[psycopg.Error], str] = {
 
 
 class PostgresEngine(RowEngine):
+    """Trains and scores on a psycopg connection. Its settings last only as long as its own transactions."""
+
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         super().__init__()
         if connection.closed:
@@ -125,12 +128,10 @@ class PostgresEngine(RowEngine):
     def _arrow_types(self, cursor: Any) -> list[pa.DataType | None]:
         return [_arrow_type(column) for column in cursor.description]
 
-    @contextmanager
-    def _cursor(self, sql: str, streaming: bool = False) -> Iterator[Any]:
-        with self._transaction(sql), self._new_cursor(streaming) as cursor:
-            yield cursor
+    def transaction(self) -> AbstractContextManager[object]:
+        return self._guarded("")
 
-    def _new_cursor(self, streaming: bool = False) -> Any:
+    def _new_cursor(self, streaming: bool) -> Any:
         """Ours, so that the user's row factory and loaders stay theirs. Types that Arrow lacks arrive as text."""
         if streaming:
             cursor: Any = psycopg.ServerCursor(self.connection, SCRATCH_PREFIX + uuid.uuid4().hex)
@@ -147,21 +148,18 @@ class PostgresEngine(RowEngine):
     def _isolated(self) -> Iterator[None]:
         idle = self.connection.info.transaction_status == TransactionStatus.IDLE
         made_before = set(self._scratch)
-        with self._transaction(repeatable=idle):
+        with self._guarded("", repeatable=idle):
             holds_still = self._settings()["transaction_isolation"] in ("repeatable read", "serializable")
             # The user's open transaction may see other sessions' commits, and it is too late to change its level.
-            with nullcontext() if holds_still else self._unchanged(self._stamp, _END_TRANSACTION):
+            with nullcontext() if holds_still else self._unchanged(self._checksum, _END_TRANSACTION):
                 yield
             # These go before the commit. After a failure, the rollback takes them.
             for name in self._scratch.keys() - made_before:
                 self.drop(name)
 
-    def _stamp(self, relation: str) -> object:
-        return self._checksum(relation, "hashtextextended(CAST(ROW(t.*) AS TEXT), 0)")
-
     @contextmanager
-    def _transaction(self, sql: str = "", repeatable: bool = False) -> Iterator[None]:
-        """Inside another transaction this is a savepoint, so that our failure does not abort it."""
+    def _guarded(self, sql: str, repeatable: bool = False) -> Iterator[None]:
+        """A transaction with our settings. Inside another it is a savepoint, so that our failure does not abort it."""
         try:
             with self.connection.transaction():
                 if self._tuned:
@@ -186,8 +184,9 @@ class PostgresEngine(RowEngine):
         return dict(self._control("get_settings", names=names))
 
     def _control(self, template: str, **context: object) -> list[Any]:
-        with psycopg.ClientCursor(self.connection, row_factory=tuple_row) as cursor:
-            cursor.execute(self._sql(template, **context))
+        sql = self._sql(template, **context)
+        with self._logged(sql), psycopg.ClientCursor(self.connection, row_factory=tuple_row) as cursor:
+            cursor.execute(sql)
             return cursor.fetchall() if cursor.description else []
 
     def _explained(self, error: psycopg.Error, sql: str) -> ScorecardError:
@@ -203,6 +202,9 @@ class PostgresEngine(RowEngine):
                 "or connect with default_transaction_read_only = on, which stores nothing and is slower."
             )
             return stopped(self.describe(), reason, remedy)
+        if isinstance(error, errors.DependentObjectsStillExist | errors.FeatureNotSupported):
+            # The detail names the objects. In other failures it can quote a row.
+            reason = f"{reason}. {error.diag.message_detail or ''}"
         return rejected("PostgreSQL", reason, sql)
 
 

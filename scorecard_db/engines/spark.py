@@ -4,9 +4,11 @@ import re
 import uuid
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from itertools import islice
+from pathlib import Path
 from typing import Any, Self
+from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 from py4j.protocol import Py4JError, Py4JJavaError
@@ -38,17 +40,27 @@ _SETTINGS = {
 }
 # In a query plan, whatever can give other rows from the same files.
 _UNSETTLED = re.compile(r"\b(?:Scan|BatchScan|Sample|\w*Limit|TakeOrdered\w*)\b|\b(?:rand|randn|uuid|shuffle)\(")
-_LOST = re.compile(r"UNAVAILABLE|RETRIES_EXCEEDED|SESSION_CLOSED|NO_ACTIVE_SESSION|SparkContext.*(stopped|shut down)")
+# Spark's error conditions, gRPC's status codes and Java's classes.
+_LOST = {"UNAVAILABLE", "RETRIES_EXCEEDED", "NO_ACTIVE_SESSION", "INVALID_HANDLE.SESSION_CLOSED"}
+_OUT_OF_MEMORY = {"java.lang.OutOfMemoryError", "UNABLE_TO_ACQUIRE_MEMORY"}
+_FILE_GONE = "FAILED_READ_FILE.FILE_NOT_EXIST"
 _PLAN_OR_TRACE = re.compile(r"\n\s*(?:at |== SQL|JVM stacktrace|'?[A-Z]\w+ \[|'?GlobalLimit)")
-_STILL_ROWS = "Name a version of the table that is not being written to, or pass df.localCheckpoint()."
+_STILL_ROWS = "Name a version of the table that is not being written to, or a copy of its rows."
 
 
 class SparkEngine(Engine):
+    """Trains and scores on a SparkSession.
+
+    Settings and caching are only for speed. Where the session refuses them, as Databricks serverless does, the work
+    goes on without them.
+    """
+
     def __init__(self, session: SparkSession) -> None:
         super().__init__()
         self.session = session
         self.dialect = get_dialect("spark")
         self._lost = False
+        self._refused_settings: set[str] = set()
 
     @classmethod
     def open(cls, url: str) -> Self:
@@ -103,8 +115,12 @@ class SparkEngine(Engine):
         with self._running(select), self._tuned({"spark.sql.codegen.wholeStage": "false"}):
             frame = self.session.sql(select)
             name = self._view(frame)
-            self.session.catalog.cacheTable(name)
+            with suppress(Exception):
+                self.session.catalog.cacheTable(name)
         return name
+
+    def files_read(self, relation: str) -> list[Path]:
+        return [Path(unquote(urlsplit(address).path)) for address in self._input_files(relation) or ()]
 
     def upload(self, table: pa.Table) -> str:
         with self._running():
@@ -121,7 +137,7 @@ class SparkEngine(Engine):
     def _view(self, frame: DataFrame) -> str:
         name = self._new_scratch(self._drop_view)
         # Dropping a view uncaches every equal plan, the user's included. This filter makes ours equal to none.
-        frame.where(f"{self.dialect.text(name)} IS NOT NULL").createTempView(name)
+        frame.where(self._sql("always_true", name=name)).createTempView(name)
         return name
 
     def _drop_view(self, name: str) -> None:
@@ -136,14 +152,18 @@ class SparkEngine(Engine):
 
     def _stamp(self, relation: str) -> object:
         """Spark has no transactions. Its data files never change, so their names stand for the rows, at no job."""
-        if _UNSETTLED.search(str(self.fetch(self._sql("explain", relation=relation))[0][0].as_py())):
-            names = [self.dialect.identifier(column.name) for column in self.columns(relation)]
-            return self._checksum(relation, f"xxhash64({', '.join(f'CAST(t.{name} AS STRING)' for name in names)})")
-        with self._running():
+        plan = str(self.fetch(self._sql("explain", relation=relation))[0][0].as_py())
+        files = None if _UNSETTLED.search(plan) else self._input_files(relation)
+        return self._checksum(relation) if files is None else files
+
+    def _input_files(self, relation: str) -> list[str] | None:
+        """None where the session does not let its user see them."""
+        with self._running(), suppress(PySparkException):
             return sorted(self.session.table(relation).inputFiles())
+        return None
 
     @contextmanager
-    def _running(self, sql: str = "") -> Iterator[None]:
+    def _guarded(self, sql: str) -> Iterator[None]:
         if self._lost or _is_stopped(self.session):
             raise connection_lost(self.describe(), "it has stopped")
         try:
@@ -155,14 +175,19 @@ class SparkEngine(Engine):
     @contextmanager
     def _tuned(self, wanted: dict[str, str]) -> Iterator[None]:
         settings = self.session.conf
-        found = {name: settings.get(name, None) for name in wanted}
-        try:
-            for name, value in wanted.items():
-                settings.set(name, value)
+        with ExitStack() as restore:
+            for name in wanted.keys() - self._refused_settings:
+                try:
+                    before = settings.get(name, None)
+                    settings.set(name, wanted[name])
+                except Exception:
+                    self._refused_settings.add(name)
+                    continue
+                if before is None:
+                    restore.callback(settings.unset, name)
+                else:
+                    restore.callback(settings.set, name, before)
             yield
-        finally:
-            for name, before in found.items():
-                settings.unset(name) if before is None else settings.set(name, before)
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
@@ -181,18 +206,33 @@ class SparkEngine(Engine):
             self.session.removeTag(tag)
 
     def _explained(self, error: Exception, sql: str) -> ScorecardError:
-        words = str(error)
-        if "No space left on device" in words:
-            return stopped("Spark", "No space left on device", "Free space in the executors' spark.local.dir.")
-        if "FILE_NOT_EXIST" in words:
-            return rows_changed("a Spark table", f"Run REFRESH TABLE. {_STILL_ROWS}")
-        if _LOST.search(words) or not isinstance(error, PySparkException | Py4JJavaError):
+        codes, root_cause = _diagnosis(error)
+        if codes & _LOST or not isinstance(error, PySparkException | Py4JJavaError) or _is_stopped(self.session):
             self._lost = True
             return connection_lost(self.describe(), "it does not answer")
-        if "OutOfMemoryError" in words:
+        if _FILE_GONE in codes:
+            return rows_changed("a Spark table", f"Run REFRESH TABLE. {_STILL_ROWS}")
+        if codes & _OUT_OF_MEMORY:
             return stopped("Spark", "out of memory", "Raise spark.executor.memory or spark.driver.memory.")
-        root_cause = words.rpartition("Caused by: ")[2] if isinstance(error, Py4JJavaError) else words
         return rejected("Spark", _PLAN_OR_TRACE.split(root_cause)[0], sql)
+
+
+def _diagnosis(error: Exception) -> tuple[set[str | None], str]:
+    """The codes that identify an error and its causes, and the message of the root cause."""
+    codes: set[str | None] = set()
+    message = str(error)
+    if isinstance(error, PySparkException):
+        codes.add(error.getCondition())
+    if hasattr(error, "getGrpcStatusCode"):
+        codes.add(error.getGrpcStatusCode().name)
+    cause = error.java_exception if isinstance(error, Py4JJavaError) else None
+    with suppress(Py4JError, OSError):
+        while cause:
+            codes.add(cause.getClass().getName())
+            if "getCondition" in dir(cause):
+                codes.add(cause.getCondition())
+            message, cause = cause.toString(), cause.getCause()
+    return codes, message
 
 
 def _connect_session(url: str) -> Any:

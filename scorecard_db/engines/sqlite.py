@@ -2,32 +2,24 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
-from scorecard_db.engines.base import Column, Kind
+from scorecard_db.engines.base import Column
 from scorecard_db.engines.failures import rejected
-from scorecard_db.engines.row_engine import RowEngine
+from scorecard_db.engines.row_engine import RowEngine, kind_named
 from scorecard_db.errors import ScorecardError
 from scorecard_db.sql import get_dialect
 
-# A declared type is any words. The first of these that it contains decides, as in SQLite's own rules of affinity.
-_KINDS: dict[str, Kind] = {
-    "BOOL": "boolean",
-    "INT": "integer",
-    **dict.fromkeys(["REAL", "FLOA", "DOUB"], "float"),
-    **dict.fromkeys(["NUM", "DEC"], "decimal"),
-    "TIME": "timestamp",
-    "DATE": "date",
-    "BLOB": "other",
-}
 _BY_WIDEST_VALUE = (pa.int64(), pa.float64(), pa.string(), pa.binary())
 
 
 class SQLiteEngine(RowEngine):
+    """Scores on a connection of Python's `sqlite3`."""
+
     placeholder = "?"
     computes_statistics = False
 
@@ -56,13 +48,12 @@ class SQLiteEngine(RowEngine):
 
     def columns(self, relation: str) -> list[Column]:
         """A cursor tells no types, but a view's columns have them."""
-        view = self._new_scratch(lambda name: self._run("drop", kind="VIEW", name=name))
+        view = self.scratch_view(self._sql("no_rows", relation=relation))
         try:
-            self._run("view", name=view, select=self._sql("no_rows", relation=relation))
             declared = self.fetch(self._sql("declared_types", name=view)).to_pylist()
         finally:
             self.drop(view)
-        return [Column(column["name"], _kind(column["type"]), column["type"]) for column in declared]
+        return [Column(column["name"], kind_named(column["type"]), column["type"]) for column in declared]
 
     def _arrow_types(self, cursor: Any) -> list[pa.DataType | None]:
         return [None] * len(cursor.description)
@@ -76,14 +67,28 @@ class SQLiteEngine(RowEngine):
         return [str(name) for name in self.fetch(self._sql("schema_table_names")).column(0).to_pylist()]
 
     @contextmanager
-    def _cursor(self, sql: str, streaming: bool = False) -> Iterator[Any]:
+    def transaction(self) -> Iterator[None]:
+        """A savepoint, which commits at its end unless the user has a transaction open."""
+        self._run("savepoint", action="set")
         try:
-            with closing(self.connection.cursor()) as cursor:
-                cursor.row_factory = None
-                yield cursor
+            yield
+        except BaseException:
+            if self.connection.in_transaction:
+                self._run("savepoint", action="roll back")
+            raise
+        finally:
+            # Some failures, such as a full disk, end the whole transaction.
+            if self.connection.in_transaction:
+                self._run("savepoint", action="release")
+
+    def _new_cursor(self, streaming: bool) -> AbstractContextManager[Any]:
+        cursor = self.connection.cursor()
+        cursor.row_factory = None
+        return closing(cursor)
+
+    @contextmanager
+    def _guarded(self, sql: str) -> Iterator[None]:
+        try:
+            yield
         except sqlite3.Error as error:
             raise rejected("SQLite", error, sql) from error
-
-
-def _kind(declared: str) -> Kind:
-    return next((kind for word, kind in _KINDS.items() if word in declared.upper()), "text")

@@ -1,6 +1,6 @@
 """Each PAI command as a call to `bin`, `fit` or the scoring query."""
 
-import dataclasses
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -8,38 +8,31 @@ import pyarrow as pa
 from scorecard_db.api import bin_table, scorecard
 from scorecard_db.data.sources.relation import folded
 from scorecard_db.engines import Engine
+from scorecard_db.engines.tables import check_table, write_table
 from scorecard_db.errors import ScorecardError
 from scorecard_db.pai import tables
 from scorecard_db.pai.flags import LOG_ODDS, BinningFlags, Flags, PredictionFlags, TrainingFlags
-from scorecard_db.scoring.layout import Layout
-from scorecard_db.scoring.outputs import check_table, score_to_table, write_table
 from scorecard_db.sql import render
 
 _METHODS = {"quantile": "quantile", "bucket": "width", "auto": "optimal"}
-_RESULTS = {"score": "prediction_score", "probability": "prediction_prob"}
+_RESULTS = {"card_score": "prediction_score", "card_probability": "prediction_prob"}
 _SELECTED_KEYS = {"max_step": "max_steps", "slentry": "entry", "slstay": "stay"}
 _POSITIVE_LABEL = "1"
-_AS_FLAGS = {
-    "bad=": "the bad label is -DpositiveLabel",
-    "solver =": "the solver is -Doptimization",
-    "criterion =": "the criterion is -Dcriterion",
-    "encoding =": "dummy and woe need -DinputBinTableName, and -Dencoding chooses between them",
-}
-"""A refusal's remedy speaks of the spec."""
+_AS_FLAGS = {"bad": "-DpositiveLabel", "solver": "-Doptimization", "criterion": "-Dcriterion", "encoding": "-Dencoding"}
+"""A refusal's remedy names our options, for which a PAI user needs the flags."""
+_OPTION = re.compile(rf"\b(?:model\.|selection\.)?({'|'.join(_AS_FLAGS)})(?= ?=)")
 
 
 def run(flags: BinningFlags | TrainingFlags | PredictionFlags, engine: Engine, *, replace: bool = False) -> list[str]:
     """Write the output table, and give what the user should be told."""
-    inputs = [table for flag, table in flags if flag.startswith("input_") and table]
+    inputs = [engine.dialect.table(table) for flag, table in flags if flag.startswith("input_") and table]
     check_table(engine, flags.output_table_name, inputs, replace=replace)
     try:
         if isinstance(flags, BinningFlags):
             return _binning(flags, engine)
         return _linear_model(flags, engine) if isinstance(flags, TrainingFlags) else _lm_predict(flags, engine)
     except ScorecardError as refusal:
-        if hints := [hint for words, hint in _AS_FLAGS.items() if words in str(refusal)]:
-            raise ScorecardError(f"{refusal} In a PAI command, {' and '.join(hints)}.") from refusal
-        raise
+        raise ScorecardError(_OPTION.sub(lambda option: _AS_FLAGS[option[1]], str(refusal))) from refusal
 
 
 def _binning(flags: BinningFlags, engine: Engine) -> list[str]:
@@ -115,11 +108,14 @@ def _lm_predict(flags: PredictionFlags, engine: Engine) -> list[str]:
     offered = set(map(folded, flags.feature_col_names or card.variables))
     if lacking := [name for name in card.variables if folded(name) not in offered]:
         raise ScorecardError(f"the model needs {lacking[0]!r}. Add it to -DfeatureColNames, or leave that flag out.")
-    layout = Layout.of(card.model, flags.meta_col_names, flags.output_feature_score)
-    layout = dataclasses.replace(layout, results=tuple(_RESULTS.get(name, name) for name in layout.results))
-    # `run` has checked the name.
-    rows = score_to_table(
-        layout, flags.input_feature_table_name, engine, None, flags.output_table_name, view=False, replace=True
+    rows = card.score_into(
+        flags.input_feature_table_name,
+        flags.output_table_name,
+        con=engine,
+        replace=True,  # `run` has checked the name.
+        keep=flags.meta_col_names,
+        points=flags.output_feature_score,
+        columns=_RESULTS if card.model.scale else {"card_score": _RESULTS["card_score"]},
     )
     return [f"Scored {rows:,} rows into {flags.output_table_name}."]
 

@@ -1,11 +1,7 @@
 """A model as DuckDB functions: macros that need no Python, and a vectorised UDF."""
 
 import re
-import uuid
-from collections.abc import Callable, Sequence
-from typing import Any
 
-import duckdb
 import pyarrow as pa
 
 from scorecard_db.engines import DuckDBEngine
@@ -20,15 +16,6 @@ from scorecard_db.sql.rules import is_numeric
 _ROW = "scorecard_row"
 
 
-def duckdb_engine(con: object) -> DuckDBEngine:
-    if not isinstance(con, duckdb.DuckDBPyConnection):
-        raise ScorecardError(
-            f"con is a {type(con).__name__}, and these functions need a DuckDB connection. "
-            "For another engine, make a view with to_sql."
-        )
-    return DuckDBEngine(con)
-
-
 def functions_in_the_way(engine: DuckDBEngine, name: str) -> list[str]:
     """The user's own macros that registering under this name would replace. DuckDB's own are never hidden."""
     if not re.fullmatch(r"[^\W\d]\w*", name):
@@ -41,7 +28,8 @@ def functions_in_the_way(engine: DuckDBEngine, name: str) -> list[str]:
 
 
 def register_macros(layout: Layout, con: object, name: str) -> None:
-    engine = duckdb_engine(con)
+    """Store the macros `name`, which scores one row, and `name_table`, which scores a table."""
+    engine = DuckDBEngine.of(con)
     functions_in_the_way(engine, name)
     model, dialect = layout.model, engine.dialect
     columns = [dialect.identifier(column) for column in layout.columns]
@@ -61,7 +49,8 @@ def register_macros(layout: Layout, con: object, name: str) -> None:
 
 
 def register_udf(model: Model, con: object, name: str) -> None:
-    engine = duckdb_engine(con)
+    """Make the function `name`, which scores the model's inputs in Python."""
+    engine = DuckDBEngine.of(con)
     functions_in_the_way(engine, name)
     if not model.inputs:
         raise ScorecardError("this card has no variables to pass to a UDF. Every row scores its base points.")
@@ -71,19 +60,9 @@ def register_udf(model: Model, con: object, name: str) -> None:
 
     types = ["DOUBLE" if is_numeric(variable.binning) else "VARCHAR" for variable in model.inputs]
     row_type = f"STRUCT({', '.join(f'f{index} {each}' for index, each in enumerate(types))})"
-    function = python_function(engine, score, [row_type], "INTEGER" if model.whole_points else "DOUBLE", type="arrow")
+    function = engine.python_function(score, [row_type], "INTEGER" if model.whole_points else "DOUBLE", type="arrow")
     # A macro in front reads the arguments by the view's rules, whatever their SQL types.
     parameters = [f"argument_{position + 1}" for position in range(len(types))]
     values = read_values(model.inputs, parameters, engine.dialect)
     context = {"name": name, "function": function, "parameters": parameters, "values": values}
     engine.execute(render("deploy/udf.sql", engine.dialect, **context))
-
-
-def python_function(
-    engine: DuckDBEngine, function: Callable[..., Any], types: Sequence[str], returns: str, **options: Any
-) -> str:
-    """Make a UDF that sees NULLs. Its name is new, since DuckDB's UDFs are shared by all connections to a database."""
-    name = f"scorecard_python_{uuid.uuid4().hex[:12]}"
-    options["null_handling"] = "special"
-    engine.connection.create_function(name, function, [*map(duckdb.dtype, types)], duckdb.dtype(returns), **options)
-    return name

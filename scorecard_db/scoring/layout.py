@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from scorecard_db.errors import ScorecardError, suggest
@@ -34,21 +34,29 @@ class Layout(Projection):
         reasons: int = 0,
         columns: Mapping[str, str] | None = None,
     ) -> "Layout":
-        """A key of `columns` is a variable, to be read from another column, or else a result, to be renamed."""
+        """A key of `columns` is a variable, to be read from another column, or else a result, to be renamed.
+
+        Where a variable has a result's name, such as `score`, the key `card_score` means the result.
+        """
         check_count(reasons)
         variables = [variable.name for variable in model.inputs]
         results = [output.name for output in model.outputs(points=points, reasons=reasons)]
         renamed = dict(columns or {})
-        if unknown := [name for name in renamed if name not in variables and name not in results]:
+        known = {*variables, *results, *(f"card_{name}" for name in results)}
+        if unknown := [name for name in renamed if name not in known]:
             raise ScorecardError(
                 f"columns= (--column) names {unknown[0]!r}, which is neither a variable nor a column of the result. "
                 + suggest(unknown[0], variables + results)
             )
         read_from = tuple(renamed.pop(name, name) for name in variables)
-        results = [renamed.get(name, name) for name in results]
+        results = [renamed.get(f"card_{name}", renamed.get(name, name)) for name in results]
         if twice := [name for name, count in Counter(map(str.casefold, results)).items() if count > 1]:
             raise ScorecardError(f"two results would be named {twice[0]!r}. Rename one with columns= (--column).")
         return cls(model.inputs, names_in(keep), read_from, tuple(results), model, points, reasons)
+
+    def numbered(self) -> "Layout":
+        """With short names for its results, which every engine allows."""
+        return replace(self, results=tuple(f"result_{position}" for position in range(len(self.outputs))))
 
     @property
     def slow_to_plan(self) -> bool:

@@ -18,7 +18,7 @@ def view_sql(projection: Projection, dialect: Dialect, source: str, view: str, *
     if dialect.table(view).casefold() == dialect.table(source).casefold():
         raise ScorecardError(f"the view and its source are both called {view!r}. Give the view another name.")
     select = select_sql(projection, dialect, source)
-    return render("deploy/create.sql", dialect, kind="VIEW", name=dialect.table(view), select=select, replace=replace)
+    return render("deploy/create.sql", dialect, name=dialect.table(view), select=select, replace=replace)
 
 
 def dbt_model(projection: Projection, dialect: Dialect, source: str) -> str:
@@ -30,7 +30,9 @@ def dbt_model(projection: Projection, dialect: Dialect, source: str) -> str:
     reference = f"{{{{ {'ref' if len(parts) == 1 else 'source'}({arguments}) }}}}"
     select = _named_columns_only(projection).select(dialect, _RELATION_MARK)
     # dbt renders the model with Jinja, which must not act on a brace in a name or a category.
-    return re.sub(r"\{(?=[{%#])", "{{ '{' }}", select).replace(_RELATION_MARK, reference)
+    escaped = re.sub(r"\{(?=[{%#])", "{{ '{' }}", select)
+    # Jinja, like any reading of a text file, would turn a carriage return into a line feed.
+    return re.sub(r"(\{?)\r", r"{{ '\1\\r' }}", escaped).replace(_RELATION_MARK, reference)
 
 
 def _named_columns_only(projection: Projection) -> Projection:

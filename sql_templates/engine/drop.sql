@@ -1,2 +1,2 @@
-{# Inputs: kind (TABLE or VIEW), name of a scratch object. No result. #}
-DROP {{ kind }} IF EXISTS {{ name }}
+{# Inputs: kind (TABLE or VIEW), name. No result. Oracle has had IF EXISTS only since version 23. #}
+DROP {{ kind }} {{ "IF EXISTS " if dialect.name != "oracle" }}{{ name }}

@@ -1,2 +1,2 @@
 {# Inputs: relation. It has the relation's columns and no row. #}
-SELECT * FROM {{ relation }} AS t LIMIT 0
+SELECT * FROM {{ relation }} {{ dialect.alias_keyword }}t {{ "WHERE 1 = 0" if dialect.name in ("oracle", "sqlserver") else "LIMIT 0" }}

@@ -1,3 +1,3 @@
 {# Inputs: name of a scratch view, select. No result. #}
-CREATE TEMPORARY VIEW {{ name }} AS
+CREATE {{ "TEMPORARY " if dialect.name in ("duckdb", "postgres", "snowflake", "spark", "sqlite") }}VIEW {{ name }} AS
 {{ select }}

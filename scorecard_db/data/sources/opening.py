@@ -12,6 +12,7 @@ from typing import Any
 
 from scorecard_db.data.sources.delimited import COMPRESSIONS, FORMATS_READ, open_delimited
 from scorecard_db.data.sources.frames import library_of, open_frame
+from scorecard_db.data.sources.inputs import paths_named
 from scorecard_db.data.sources.parquet import open_parquet
 from scorecard_db.data.sources.sheets import open_sheet
 from scorecard_db.data.sources.source import Source
@@ -22,7 +23,6 @@ from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.files import as_path
 from scorecard_db.progress import announce
 from scorecard_db.spec.reading import ReadOptions
-from scorecard_db.sql import render
 
 _FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".txt", ".tab", ".psv", *COMPRESSIONS], "CSV"),
@@ -56,10 +56,9 @@ def open_source(
         unopened = Source(engine, "", "", read=read or ReadOptions(), usage=usage or Usage())
         if not isinstance(source, str | os.PathLike):
             description = f"the {type(source).__name__.replace('DuckDBPy', 'DuckDB ')}"
-            yield open_frame(source, replace(unopened, description=description))
+            yield _with_files_behind(source, open_frame(source, replace(unopened, description=description)))
         elif con is not None and (table := _table_named(source, engine)):
-            paths = _files_behind(str(source), engine)
-            yield replace(unopened, relation=table, description=f"the table {source}", paths=paths)
+            yield _with_files_behind(source, replace(unopened, relation=table, description=f"the table {source}"))
         else:
             with _open_files(os.fspath(source), unopened) as opened:
                 yield opened
@@ -90,15 +89,12 @@ def _exists(name: str) -> bool:
     return os.path.exists(name) or bool(glob.glob(name))  # noqa: PTH110, PTH207  (pathlib raises on a long name)
 
 
-def _files_behind(name: str, engine: Engine) -> tuple[Path, ...]:
-    """For a DuckDB view, the files that any view names, since one view can read another."""
-    if not isinstance(engine, DuckDBEngine):
-        return ()
-    views = engine.fetch(render("engine/views.sql", engine.dialect)).to_pydict()
-    if not any(view.lower() in name.lower() for view in views["view_name"]):
-        return ()
-    quoted = (text for sql in views["sql"] for _, text in re.findall(r"(['\"])(.{1,255}?)\1", sql or ""))
-    return tuple(path for text in set(quoted) if Path(text).suffix.lower() in _FORMATS for path in files_of(text))
+def _with_files_behind(rows: object, opened: Source) -> Source:
+    paths = opened.engine.files_read(opened.relation)
+    # A text without a letter or a digit is an option, such as the decimal mark, and not the working folder.
+    for name in sorted(name for name in paths_named(rows, opened) if re.search(r"\w", name) and _exists(name)):
+        paths += files_of(name)
+    return replace(opened, paths=tuple(paths))
 
 
 def files_of(name: str) -> list[Path]:

@@ -1,0 +1,2 @@
+{# No inputs. One row, which shows that the connection works. #}
+SELECT 1{{ dialect.from_nothing }}

@@ -18,7 +18,12 @@ _METHODS = {"quantile": "quantile", "bucket": "width", "auto": "optimal"}
 _RESULTS = {"card_score": "prediction_score", "card_probability": "prediction_prob"}
 _SELECTED_KEYS = {"max_step": "max_steps", "slentry": "entry", "slstay": "stay"}
 _POSITIVE_LABEL = "1"
-_AS_FLAGS = {"bad": "-DpositiveLabel", "solver": "-Doptimization", "criterion": "-Dcriterion", "encoding": "-Dencoding"}
+_AS_FLAGS = {
+    "bad": "-DpositiveLabel",
+    "solver": "-Doptimization",
+    "criterion": "-Dcriterion",
+    "encoding": "-DinputBinTableName and -Dencoding",
+}
 """A refusal's remedy names our options, for which a PAI user needs the flags."""
 _OPTION = re.compile(rf"\b(?:model\.|selection\.)?({'|'.join(_AS_FLAGS)})(?= ?=)")
 

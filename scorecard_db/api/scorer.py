@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from scorecard_db.api.measurable import Measurable
+from scorecard_db.api.calibratable import Calibratable
 from scorecard_db.errors import ScorecardError
 from scorecard_db.files import check_output
 from scorecard_db.limits import MAX_REASONS
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from scorecard_db.scoring.verification import Verification
 
 
-class Scorer(Measurable):
+class Scorer(Calibratable):
     """The methods that score take the same options.
 
     `keep` names columns of the source to pass through, `points` adds `points_<variable>`, and `reasons` adds that many

@@ -11,6 +11,7 @@ import typer
 
 from scorecard_db.cli import bin as binning
 from scorecard_db.cli import boost, deploy, pai, validate
+from scorecard_db.cli.calibrate import calibrate, grade
 from scorecard_db.cli.common import say
 from scorecard_db.cli.demo import demo
 from scorecard_db.cli.fit import fit
@@ -54,6 +55,8 @@ app.command()(show)
 app.command()(validate.evaluate)
 app.command()(validate.report)
 app.command()(validate.compare)
+app.command()(calibrate)
+app.command()(grade)
 app.command()(deploy.score)
 app.command()(deploy.sql)
 app.command()(deploy.verify)

@@ -34,6 +34,8 @@ def _figures(value: Any) -> Any:
 
 def contradicts_itself(card: CardRecord) -> bool:
     """Whether a card's points or cuts disagree with the rest of its file, which is all that format 1 can show."""
+    if card.spec.include is not None and len(card.spec.include) != len(card.variables):
+        return True
     for each in card.variables:
         if not math.isclose(_mean_points(each), each.mean_points, rel_tol=1e-6, abs_tol=1e-6):
             return True

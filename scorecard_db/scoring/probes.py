@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from scorecard_db.bins import Value
 from scorecard_db.model.base import Input
+from scorecard_db.scoring.bound_probes import beside_grade_bounds
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.sql import Dialect
 from scorecard_db.sql.rules import is_numeric, listed_values
@@ -37,6 +38,12 @@ def probes_for(layout: Layout, dialect: Dialect) -> list[Probe]:
     rows = max(map(len, tried), default=1)
     # Each list starts at another place, so that the rows differ in their reasons.
     columns = [list(islice(cycle(cells), start, start + rows)) for start, cells in enumerate(tried)]
+    if layout.model.grade_bounds:
+        beside = beside_grade_bounds(layout.model, list(map(_values, inputs, tried)))
+        columns = [
+            [*column, *(cells[at] for at in more)] for column, cells, more in zip(columns, tried, beside, strict=True)
+        ]
+        rows = max(map(len, columns), default=1)
     values = [_values(variable, column) for variable, column in zip(inputs, columns, strict=True)]
     results = layout.arrays(values, rows)
     expected = zip(*(result.to_pylist() for result in results), strict=True)

@@ -17,6 +17,7 @@ from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.scoring.query import curve_sql
 from scorecard_db.spec import Scale
 from scorecard_db.validation.score_levels import ScoreLevels
+from scorecard_db.validation.scored_rows import expression
 
 _LEAST_SLOPE = 1e-3
 
@@ -38,18 +39,22 @@ def check_rates(bad_rate: object, floor: object) -> None:
 
 def calibration(model: Model, sample: Sample, bad_rate: float | None, floor: float) -> Calibration:
     """To the central tendency `bad_rate`, or without one to the sample's labels. It starts from the model's scale."""
-    scale = scale_of(model)
+    scale, dialect = scale_of(model), sample.given.engine.dialect
     levels, counts = _counted(model, sample)
     log_odds = (counts.score / counts.count - scale.offset) / scale.factor
 
+    def sum_of(*factors: str) -> float:
+        return float(levels.sums([expression("product", dialect)(factors)])[0].sum())
+
     def mean_probability(curve: ProbabilityCurve) -> float:
-        return levels.mean(curve_sql(curve, levels.score, levels.engine.dialect))
+        return sum_of("t.w", curve_sql(curve, levels.score, dialect)) / float(counts.count.sum())
 
     def calibrated(shift: float, slope: float = 1) -> ProbabilityCurve:
         return ProbabilityCurve.of(scale, shift, slope, floor)
 
     if bad_rate is None:
-        shift, slope = _fitted_line(level_and_slope(log_odds, counts.count, counts.bad), sample)
+        of_bads = (sum_of("t.bad", levels.score) - scale.offset * float(counts.bad.sum())) / scale.factor
+        shift, slope = _fitted_line(level_and_slope(log_odds, counts.count, counts.bad, of_bads), sample)
     else:
         shift, slope = shift_to_mean(log_odds, counts.count, bad_rate, floor), 1.0
         if (counts.low < counts.high).any():

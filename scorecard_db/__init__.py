@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from scorecard_db.api.estimators import ScorecardClassifier as ScorecardClassifier
     from scorecard_db.api.estimators import WOETransformer as WOETransformer
     from scorecard_db.api.loading import load as load
+    from scorecard_db.api.profile import profile as profile
     from scorecard_db.api.scorecard import Scorecard as Scorecard
     from scorecard_db.api.scorecard import fit as fit
     from scorecard_db.demo import loan_book as loan_book
@@ -40,6 +41,7 @@ _MODULES = {
     "install": "extension",
     "load": "api.loading",
     "loan_book": "demo",
+    "profile": "api.profile",
 }
 
 __all__ = ["ScorecardError", "ScorecardWarning"]

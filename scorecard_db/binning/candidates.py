@@ -220,8 +220,13 @@ def with_stored_names(spec: Spec, source: Source) -> Spec:
     return spec.model_copy(update=changed)
 
 
-def find_candidates(source: Source, target: Target, roles: Roles, spec: Spec) -> tuple[list[Candidate], dict[str, str]]:
-    """The candidates, and the reason for each column that cannot be one."""
+def find_candidates(
+    source: Source, target: Target, roles: Roles, spec: Spec, *, missing_codes: bool = True
+) -> tuple[list[Candidate], dict[str, str]]:
+    """The candidates, and the reason for each column that cannot be one.
+
+    Without `missing_codes`, the special missing values of a SAS, SPSS or Stata file are plainly missing.
+    """
     taken = {target.name: "target", target.weight: "weight"}
     include = spec.include if roles.include is None else roles.include
     included = None if include is None else list(dict.fromkeys(source.find(name).name for name in include))
@@ -242,7 +247,9 @@ def find_candidates(source: Source, target: Target, roles: Roles, spec: Spec) ->
     declared = {name: kind for name, kind in declared.items() if not _has_date_cuts(spec.variables[name])}
     dropped = {} if included is not None else _left_off_by_name(source, names, spec)
     candidates = []
-    for name, column in source.infer([name for name in names if name not in dropped], declared).items():
+    for name, column in source.infer(
+        [name for name in names if name not in dropped], declared, missing_codes=missing_codes
+    ).items():
         if isinstance(column, str):
             dropped[name] = column
         elif column.value_type == "date" and included is None:

@@ -91,7 +91,7 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
             if may_have_codes and binner.style != "raw"
             else []
         )
-        lettered = [code for code in given.column.missing_codes if code not in given.codes and not given.has_own_bins]
+        lettered = [code for code in given.column.missing_codes if code not in given.codes]
         candidate = given.profiled(all_cells, [*lettered, *(code for code in detected if code not in lettered)])
         cells = candidate.cells or all_cells
         if candidate.has_own_bins:

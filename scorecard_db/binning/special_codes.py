@@ -43,6 +43,14 @@ def evident_codes(candidate: Candidate, cells: Cells, rows: Sample) -> list[floa
     return sorted(cells.lowest[list(found)].tolist(), key=abs)
 
 
+def possible_codes(candidate: Candidate, cells: Cells, rows: Sample) -> list[float]:
+    """The evident codes, and then the frequent values that only their risk sets apart."""
+    evident = evident_codes(candidate, cells, rows)
+    rest = cells.finite.take(~np.isin(cells.finite.lowest, evident))
+    has_spikes = rows.has_labels and candidate.column.value_type != "date" and len(rest.count) > 2
+    return [*evident, *(rest.lowest[_spikes(rest, rows)].tolist() if has_spikes else ())]
+
+
 def codes_notice(codes: Mapping[str, Sequence[str]]) -> str:
     """One notice for all the codes that were detected. Variables with the same codes are listed together."""
     by_codes: dict[str, list[str]] = {}

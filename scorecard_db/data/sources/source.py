@@ -153,9 +153,11 @@ class Source(Relation):
         changed = {}
         for name, column in columns.items():
             expected, text = variables[name], cells.get(column.name)
-            sql = self._ref_with_codes(
-                column, [code for code in self._missing_codes(column) if code in expected.listed]
-            )
+            # A special missing value that ranges do not list is missing. Among categories, it is one more.
+            codes = [
+                code for code in self._missing_codes(column) if code in expected.listed or expected.kind == "category"
+            ]
+            sql = self._ref_with_codes(column, codes)
             if text:
                 sql = from_cells(text, expected)
             elif column.kind != "text":

@@ -1,6 +1,6 @@
 """What a piece of work needs of a source's columns, so that the readers convert no others and change no codes."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -29,15 +29,15 @@ class Usage:
         return cls(lambda name: "*" in kept or name in read, lambda name: "*" in kept or name in kept)
 
     @classmethod
-    def for_fitting(cls, roles: Roles, spec: Spec) -> Self:
-        """A column that is not a candidate is still read if the spec mentions it, as a key or in an expression.
+    def for_fitting(cls, roles: Roles, spec: Spec, also: Sequence[str | None] = ()) -> Self:
+        """A column that is not a candidate is still read if `also` or the spec mentions it, even in an expression.
 
         A random hold-out shuffles the rows by all their columns.
         """
         include = spec.include if roles.include is None else roles.include
         included, excluded = set(map(folded, include or ())), set(map(folded, roles.exclude))
         given = spec.model_dump(by_alias=True, exclude_unset=True, exclude={"include"})
-        mentioned = folded(" ".join(map(str, _leaves([roles.target, roles.weight, given]))))
+        mentioned = folded(" ".join(map(str, _leaves([roles.target, roles.weight, also, given]))))
         shuffles = spec.holdout is not None and (spec.holdout.shuffles or bool(spec.holdout.folds))
 
         def reads(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from scorecard_db.files import PathLike, check_output
 from scorecard_db.model.base import Model
-from scorecard_db.roles import Roles
+from scorecard_db.roles import Names, Roles, names_in
 from scorecard_db.spec.options import Period
 from scorecard_db.spec.reading import Reading
 
@@ -90,6 +90,26 @@ class Measurable(ABC):
             gain=gain,
             loss=loss,
         )
+
+    def split(self, source: object, *, keep: Names = None, con: object = None, read: Reading = None) -> "pd.DataFrame":
+        """Say which sample of the fit each row was in, so that a validator can check the figures on the same rows.
+
+        Args:
+            source: The table that the model was fitted on. A split by key or by date also suits a table that has grown.
+            keep: Columns to pass through, such as the key.
+            con: The connection that holds `source`, if it is a table's name.
+            read: How to read a file, over what the fit's spec says.
+
+        Returns:
+            A row for each of the source's, in its order: the columns in `keep`, then `sample`, which is "training",
+            "test" or "out of time".
+
+        Example:
+            >>> card.split(loans, keep=["id"]).query("sample == 'test'")
+        """
+        from scorecard_db.validation.own_split import own_split
+
+        return own_split(self.model, source, names_in(keep), con, read)
 
     def stability(
         self,

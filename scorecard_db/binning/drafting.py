@@ -7,7 +7,7 @@ import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable, Moments
 from scorecard_db.binning.binner import Binner, Draft
-from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.candidates import Candidate, find_candidates
 from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.left_off import (
@@ -34,6 +34,8 @@ from scorecard_db.engines.failures import rows_changed
 from scorecard_db.model.card import Notice
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.progress import announce
+from scorecard_db.roles import Roles
+from scorecard_db.spec import Spec
 from scorecard_db.sql.rules import listed_values
 
 
@@ -55,6 +57,13 @@ class Findings:
         codes = {name: values for name, values in self.codes.items() if name not in self.dropped}
         notices = [Notice(message=codes_notice(codes))] if codes else []
         return tuple(dict.fromkeys(each for each in (*notices, *self.notices) if each.variable not in self.dropped))
+
+
+def draft_columns(binner: Binner, roles: Roles, spec: Spec, findings: Findings) -> list[Draft]:
+    """The bins of every column that may be a variable."""
+    candidates, unusable = find_candidates(binner.rows.source, binner.rows.target, roles, spec)
+    findings.dropped |= unusable
+    return draft_bins(candidates, binner, findings)
 
 
 def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> list[Draft]:

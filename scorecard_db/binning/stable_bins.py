@@ -5,7 +5,6 @@ a reversal that lasts can be too slight to show in any one of them.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 
@@ -27,7 +26,6 @@ from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.cuts import quantile_cuts
 from scorecard_db.numerics.metrics import ratio
 from scorecard_db.spec import Spec
-from scorecard_db.spec.options import Period, Treatment
 from scorecard_db.sql import bin_case
 
 MERGING_LEVEL = 0.05
@@ -48,15 +46,21 @@ class Stability:
         periods = _periods(self.rows, self.by)
         size = len(periods.labels)
         if size < 2:
-            raise ScorecardError(f"stable_by names {self.by!r}, which has one period in the training rows. Name another.")
+            raise ScorecardError(
+                f"stable_by names {self.by!r}, which has one period in the training rows. Name another."
+            )
         spans = {(start, start + run) for run in RUNS for start in range(size - run + 1)}
         spans |= {span for edge in range(1, size) for span in ((0, edge), (edge, size))}
         ordered = sorted(spans - {(0, size)}, key=lambda span: (span[1] - span[0], span))
-        self.names = [" to ".join(dict.fromkeys((periods.labels[start], periods.labels[end - 1]))) for start, end in ordered]
+        self.names = [
+            " to ".join(dict.fromkeys((periods.labels[start], periods.labels[end - 1]))) for start, end in ordered
+        ]
         self.windows = np.array([[start <= at < end for at in range(size)] for start, end in ordered], dtype=float)
         """[window, period]"""
         self.merging_limit, self.reversal_limit = -ndtri(np.array([MERGING_LEVEL, REVERSAL_LEVEL]) / size)
-        self._counted = {each.name: (each, sums) for each, sums in zip(variables, _by_period(variables, periods), strict=True)}
+        self._counted = {
+            each.name: (each, sums) for each, sums in zip(variables, _by_period(variables, periods), strict=True)
+        }
 
     def without_reversals(self, variables: Sequence[BinnedVariable]) -> list[BinnedVariable]:
         """A missing, special or other bin that reverses gets 0 points, and a variable that reverses is left off."""
@@ -67,7 +71,9 @@ class Stability:
             if (window := self._reversal(variable, np.where(is_tested, positions, -1))) is None:
                 kept.append(self._with_steady_codes(variable))
             elif variable.name in self.spec.selection.force or variable.candidate.constraints:
-                self.findings.notice(variable.name, f"its risk reverses in {self._when(window)}, but the spec keeps it.")
+                self.findings.notice(
+                    variable.name, f"its risk reverses in {self._when(window)}, but the spec keeps it."
+                )
                 kept.append(variable)
             else:
                 self.findings.dropped[variable.name] = f"it is not stable: its risk reverses in {self._when(window)}"
@@ -82,7 +88,9 @@ class Stability:
                 first, second, window = found
                 if variable.candidate.has_own_bins or names_bin_ids(variable):
                     labels = " and ".join(map(variable.bins.label, (first, second)))
-                    message = f"its bins {labels} swap their order of risk in {self._when(window)}. The spec fixes them."
+                    message = (
+                        f"its bins {labels} swap their order of risk in {self._when(window)}. The spec fixes them."
+                    )
                     self.findings.notice(variable.name, message)
                     break
                 joined = list(range(first, second + 1)) if variable.bins.has_order else [first, second]
@@ -91,10 +99,14 @@ class Stability:
             if variable is given or variable.filled_bins > 1:
                 kept.append(variable)
             elif variable.name in self.spec.selection.force:
-                self.findings.notice(given.name, f"its bins do not keep their order of risk by {self.by!r}, but it is forced.")
+                self.findings.notice(
+                    given.name, f"its bins do not keep their order of risk by {self.by!r}, but it is forced."
+                )
                 kept.append(given)
             else:
-                self.findings.dropped[given.name] = f"it is not stable: no two bins keep their order of risk by {self.by!r}"
+                self.findings.dropped[given.name] = (
+                    f"it is not stable: no two bins keep their order of risk by {self.by!r}"
+                )
         return kept
 
     def _when(self, window: int) -> str:
@@ -129,7 +141,9 @@ class Stability:
             is_fitted = asked[bin_id] == "fit" and variable.is_own_pool[position]
             if is_fitted and (window := self._reversal(variable, sides)) is not None:
                 asked[bin_id] = "neutral"
-                message = f"the risk of its bin {bins.label(bin_id)} reverses in {self._when(window)}, so it gets 0 points."
+                message = (
+                    f"the risk of its bin {bins.label(bin_id)} reverses in {self._when(window)}, so it gets 0 points."
+                )
                 self.findings.notice(variable.name, message)
         if list(asked.values()) == variable.asked:
             return variable
@@ -173,12 +187,16 @@ def _periods(rows: Sample, by: str) -> Groups:
     cells = count_cells(rows, [NumberColumn(column.sql, (), NUDGE)])[0].finite
     if column.value_type == "date":
         months = (cells.highest[-1] - cells.lowest[0]) / 30 if len(cells.count) else 0
-        return segments_of(rows.source, by, "month" if months < MOST_PERIODS else "quarter" if months < 3 * MOST_PERIODS else "year")
+        return segments_of(
+            rows.source, by, "month" if months < MOST_PERIODS else "quarter" if months < 3 * MOST_PERIODS else "year"
+        )
     if len(cells.count) <= MOST_PERIODS and not cells.span.any():
         return segments_of(rows.source, by)
     bins = Bins(value_type="number", cuts=tuple(quantile_cuts(cells, RANGES_OF_A_NUMBER, "left").tolist()))
     outcomes = {bin_id: str(position) for position, bin_id in enumerate(bins.ids)}
-    return Groups(tuple(map(bins.label, bins.ids)), bin_case(bins, column.sql, outcomes, dialect, typed=True, nested=True))
+    return Groups(
+        tuple(map(bins.label, bins.ids)), bin_case(bins, column.sql, outcomes, dialect, typed=True, nested=True)
+    )
 
 
 def _by_period(variables: Sequence[BinnedVariable], periods: Groups) -> list[Floats]:

@@ -16,6 +16,7 @@ from scorecard_db.errors import ScorecardError
 def bin(
     data: common.Data,
     columns: common.ColumnOptions,
+    held_out: common.HoldoutOptions,
     options: common.DataOptions,
     target: Annotated[str | None, option("The column to predict. Without it, bins have no WOE.", "COLUMN")] = None,
     out: Annotated[Path | None, option("Where to save the bins, for convert.", "FILE")] = None,
@@ -28,7 +29,7 @@ def bin(
     from scorecard_db.text import printable
 
     with options.for_fitting(data, spec, out, spec_out) as (source, settings):
-        bins = bin_table.bin(source, target=target, **columns.keywords(), spec=settings)
+        bins = bin_table.bin(source, target=target, **columns.keywords(), spec=held_out.over(settings))
     if out:
         bins.save(out)
     if spec_out:
@@ -36,6 +37,8 @@ def bin(
     common.print_frame(bins.summary() if summary else bins.table())
     for name, reason in bins.record.dropped.items():
         say(printable(f"{name} has no bins: {reason}"))
+    for notice in bins.notices:
+        say(printable(f"notice: {notice}"))
 
 
 @common.with_option_groups

@@ -63,6 +63,7 @@ class ColumnOptions:
 class HoldoutOptions:
     holdout: Annotated[float | None, option("A share of the rows, such as 0.3.", "SHARE", _HELD_OUT)] = None
     holdout_key: Annotated[str | None, option("Rows with one value of it stay together.", "COLUMN", _HELD_OUT)] = None
+    folds: Annotated[int | None, option("Cross-validate a card in this many folds.", "N", _HELD_OUT)] = None
     out_of_time: Annotated[str | None, option("Rows from this date on.", "COLUMN=DATE", _HELD_OUT)] = None
 
     def over(self, spec: "Spec") -> "Spec":
@@ -75,6 +76,7 @@ class HoldoutOptions:
                 f"--out-of-time is {self.out_of_time!r}. Write a column and a date: applied=2024-07-01."
             )
         keys = {"share": self.holdout, "key": self.holdout_key, "column": column or None, "start": start or None}
+        keys["folds"] = self.folds
         if not (given := {key: value for key, value in keys.items() if value is not None}):
             return spec
         earlier = spec.holdout.model_dump(exclude_unset=True) if spec.holdout else {}

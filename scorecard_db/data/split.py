@@ -1,7 +1,7 @@
 """Rows divided into training, test and out-of-time samples, as a spec's `[holdout]` says."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 
@@ -21,20 +21,16 @@ from scorecard_db.sql import macro, render
 from scorecard_db.sql.values import FALSE_WORDS, TRUE_WORDS
 
 TRAINING, TEST, OUT_OF_TIME = "training", "test", "out of time"
-_SIDE = "scorecard_db_side"
+CROSS_VALIDATED = "cross-validated"
+DIVIDES = "it divides the rows into samples"
+SIDE = "scorecard_db_side"
 
 
 def split(source: Source, holdout: Holdout, target: Target) -> dict[str, Source]:
     """The samples by name, training first. Each has the source's columns, and lasts as long as its scratch objects."""
     if not holdout.sets_rows_aside:
         return {TRAINING: source}
-    marked = _marked(source, holdout) if holdout.column else None
-    relation = _with_sides(source, holdout.model_copy(update={"folds": None}), target, marked[1] if marked else None)
-    sides = {TRAINING: 0}
-    if holdout.share:
-        sides[TEST] = 1
-    if marked:
-        sides[marked[0]] = 2
+    relation, sides = sided_rows(source, holdout, target)
     labelled = _labelled_by_side(source, relation, target, 3)
     for sample, side in sides.items():
         if not labelled[side]:
@@ -46,7 +42,20 @@ def split(source: Source, holdout: Holdout, target: Target) -> dict[str, Source]
                 f"the hold-out ({given}) leaves none of the {labelled.sum():,.0f} labelled rows "
                 f"for the {sample} sample. Change it, so that every sample has some."
             )
-    return {sample: source.where(f"t.{_SIDE} = {side}", relation) for sample, side in sides.items()}
+    return {sample: source.where(f"t.{SIDE} = {side}", relation) for sample, side in sides.items()}
+
+
+def sided_rows(
+    source: Source, holdout: Holdout, target: Target, carried: Mapping[str, str] | None = None
+) -> tuple[str, dict[str, int]]:
+    """A relation with each row's side in the column SIDE, and each sample's side.
+
+    Its other columns are the source's, or else the `carried` ones, which are SQL over the source by name.
+    """
+    marked = _marked(source, holdout) if holdout.column else None
+    unfolded = holdout.model_copy(update={"folds": None})
+    sides = {TRAINING: 0} | ({TEST: 1} if holdout.share else {}) | ({marked[0]: 2} if marked else {})
+    return _with_sides(source, unfolded, target, marked[1] if marked else None, carried), sides
 
 
 def split_folds(source: Source, holdout: Holdout, target: Target) -> list[tuple[Source, Source]]:
@@ -60,21 +69,24 @@ def split_folds(source: Source, holdout: Holdout, target: Target) -> list[tuple[
             f"one of the {folds} folds has none of the {labelled.sum():,.0f} labelled rows. Use fewer."
         )
     return [
-        (source.where(f"t.{_SIDE} <> {fold}", relation), source.where(f"t.{_SIDE} = {fold}", relation))
+        (source.where(f"t.{SIDE} <> {fold}", relation), source.where(f"t.{SIDE} = {fold}", relation))
         for fold in range(folds)
     ]
 
 
-def _with_sides(source: Source, holdout: Holdout, target: Target, later: str | None) -> str:
+def _with_sides(
+    source: Source, holdout: Holdout, target: Target, later: str | None, carried: Mapping[str, str] | None = None
+) -> str:
     """A relation with the source's columns, and each row's side or fold."""
     engine, dialect = source.engine, source.engine.dialect
     values = _readable_columns(source, pinned_split(source, holdout).shuffled_by or ()) if holdout.shuffles else []
+    own = {column.name: f"t.{dialect.identifier(column.name)}" for column in source.all_columns}
     sided = render(
         "validate/holdout.sql",
         dialect,
         relation=source.relation,
-        columns=[dialect.identifier(column.name) for column in source.all_columns],
-        side=_SIDE,
+        columns=[(dialect.identifier(name), sql) for name, sql in (carried or own).items()],
+        side=SIDE,
         later=later,
         share=holdout.share,
         folds=holdout.folds,
@@ -91,7 +103,7 @@ def _with_sides(source: Source, holdout: Holdout, target: Target, later: str | N
 def _labelled_by_side(source: Source, relation: str, target: Target, sides: int) -> Floats:
     y = target_sql(source, target) if target.name else "0"
     has_label = macro("train/outcome.sql", "has_label", source.engine.dialect)(y)
-    return np.asarray(sums_by(source.engine, relation, [f"t.{_SIDE}"], [has_label])[0].dense(sides)[0])
+    return np.asarray(sums_by(source.engine, relation, [f"t.{SIDE}"], [has_label])[0].dense(sides)[0])
 
 
 def dividing_columns(source: Source, roles: Roles, spec: Spec) -> list[str]:

@@ -12,7 +12,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.files import PathLike, read_text
 from scorecard_db.limits import MAX_CARD_BYTES, MAX_VARIABLES
 from scorecard_db.model import file
-from scorecard_db.model.card import CardRecord, Characteristic, Target
+from scorecard_db.model.card import CardRecord, Characteristic, Notice, Target
 from scorecard_db.model.tables import bin_rows
 from scorecard_db.records import Record
 from scorecard_db.spec import Spec
@@ -29,30 +29,44 @@ class BinsRecord(Record):
     version: Literal[2] = 2
     target: Target | None
     variables: tuple[Characteristic, ...] = Field(max_length=MAX_VARIABLES)
+    held_out: dict[str, tuple[Characteristic, ...]] = Field(default_factory=dict)
+    """By sample, the same bins with the counts of the rows that were held out."""
     dropped: dict[str, str]
+    notices: tuple[Notice, ...] = ()
     spec: Spec
     """With the cuts and groups pinned."""
 
-    def table(self) -> "pd.DataFrame":
+    def table(self, sample: str = "training") -> "pd.DataFrame":
         import pandas as pd
 
+        samples = {"training": self.variables} | self.held_out
+        if sample not in samples:
+            raise ScorecardError(f"these bins have no sample {sample!r}. They have: {', '.join(samples)}.")
         continuous = self.target is not None and self.target.kind == "continuous"
         outcome = [*(["mean"] if continuous else ["bad", "good", "bad_rate"]), "woe", "iv"] if self.target else []
-        rows = [row for variable in self.variables for row in bin_rows(variable, continuous=continuous)]
+        rows = [row for variable in samples[sample] for row in bin_rows(variable, continuous=continuous)]
         return pd.DataFrame(rows, columns=["variable", "bin_id", "bin", "count", *outcome, "rows", "share"])
 
     def summary(self) -> "pd.DataFrame":
         import pandas as pd
 
-        rows = [
-            {"variable": each.name, "type": each.binning.kind, "bins": each.binning.ordinary_count}
-            | {"missing": next(row["share"] for row in bin_rows(each) if row["bin_id"] == MISSING)}
-            | {"shape": each.shape, "iv": each.iv}
-            for each in sorted(self.variables, key=lambda each: -each.iv if self.target else 0)
-        ]
-        return pd.DataFrame(
-            rows, columns=["variable", "type", "bins", "missing", *(["shape", "iv"] if self.target else [])]
-        )
+        from scorecard_db.numerics.metrics import psi_terms
+
+        rows = []
+        for at, each in enumerate(self.variables):
+            row = {"variable": each.name, "type": each.binning.kind, "bins": each.binning.ordinary_count}
+            row["missing"] = next(bin["share"] for bin in bin_rows(each) if bin["bin_id"] == MISSING)
+            row |= {"shape": each.shape, "iv": each.iv} if self.target else {}
+            for sample, others in self.held_out.items():
+                counts, suffix = (
+                    ([bin.count for bin in one.bins] for one in (each, others[at])),
+                    sample.replace(" ", "_"),
+                )
+                row |= {f"iv_{suffix}": others[at].iv} if self.target else {}
+                row[f"psi_{suffix}"] = float(psi_terms(*counts).sum())
+            rows.append(row)
+        table = pd.DataFrame(rows, columns=None if rows else ["variable", "type", "bins", "missing", "shape", "iv"])
+        return table.sort_values("iv", ascending=False, kind="stable", ignore_index=True) if self.target else table
 
     def dropped_table(self) -> "pd.DataFrame":
         import pandas as pd

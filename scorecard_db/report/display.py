@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scorecard_db.model.base import Model
+from scorecard_db.model.bin_table import BinsRecord
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.model.tables import Row, card_rows, master_scale_rows, performance_rows
@@ -92,7 +93,7 @@ def bin_lines(model: CardRecord) -> dict[str, list[str]]:
     }
 
 
-def notice_lines(model: CardRecord) -> list[str]:
+def notice_lines(model: CardRecord | BinsRecord) -> list[str]:
     return [
         f"{notice.variable}: {notice.message}"
         if notice.variable and repr(notice.variable) not in notice.message

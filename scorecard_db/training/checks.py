@@ -54,6 +54,8 @@ def check_options(spec: Spec) -> None:
         )
     if not model.loss.has_classes and spec.scale.population_bad_rate:
         raise ScorecardError('population_bad_rate corrects a bad rate, and loss = "linear" has none. Leave it out.')
+    if model.encoding == "raw" and selection.stable_by:
+        raise ScorecardError('stable_by merges bins, and encoding = "raw" has none. Use "dummy" or "woe".')
     if model.encoding == "raw" and (cut := [name for name, options in spec.variables.items() if options.cuts]):
         raise ScorecardError(
             f'{cut[0]!r} has cuts, and encoding = "raw" uses values as they are. Use "dummy" or "woe".'

@@ -53,8 +53,11 @@ def _options(variable: BinnedVariable | GivenBins, spec: Spec) -> VariableOption
     if bins.special:
         pools = ([pinned_cell(code, bins) for code in pool] for pool in bins.code_pools)
         keys["special"] = [pool if pool[1:] else pool[0] for pool in pools]
-        if isinstance(points := spec.options_for(variable.name).special_points, tuple):
-            keys["special_points"] = (*points, *["fit"] * len(bins.special))[: len(bins.special)]
+    if isinstance(variable, BinnedVariable):
+        # Detected codes add treatments, and `stable_by` changes some.
+        taken, asked = variable.options, spec.options_for(variable.name)
+        keys |= {key: getattr(taken, key) for key in ("missing", "other") if getattr(taken, key) != getattr(asked, key)}
+        keys |= {"special_points": taken.special_points} if isinstance(taken.special_points, tuple) else {}
     if variable.smoothing is not None:
         keys["smoothing"] = variable.smoothing
     return VariableOptions(**keys)

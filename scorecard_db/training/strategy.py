@@ -8,6 +8,7 @@ from scorecard_db.binning.binner import Style
 from scorecard_db.binning.copies import copies
 from scorecard_db.binning.drafting import Findings, why_constant
 from scorecard_db.binning.shapes import shaped_without_a_fit
+from scorecard_db.binning.stable_bins import Stability
 from scorecard_db.errors import ScorecardError
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
@@ -64,8 +65,13 @@ class Strategy:
         """The variables for the final fit."""
         self.findings.dropped |= copies(variables, fitter.patterns)
         variables = [each for each in variables if each.name not in self.findings.dropped]
+        stability = (
+            Stability(variables, self.spec, self.findings) if self.spec.selection.stable_by and variables else None
+        )
+        variables = stability.without_reversals(variables) if stability else variables
         passed = filtered(variables, self._for_filters, fitter, self.spec, self.findings)
         variables, start = self._coarse_classed(passed, fitter)
+        variables = stability.merged(variables) if stability else variables
         if not variables or not (rules := stepwise_rules(self.spec, variables)):
             return variables, start
         selected, steps = select(self._encoded(variables), fitter, rules, self.spec, self.findings)

@@ -1,21 +1,24 @@
 """The one place that orders the steps of a fit: bin, write codes, coarse-class, select, fit, and scale to points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Draft
-from scorecard_db.binning.candidates import find_candidates, no_variables, with_stored_names
+from scorecard_db.binning.candidates import no_variables, with_stored_names
 from scorecard_db.binning.codes_table import Coded
-from scorecard_db.binning.drafting import Findings, binned_variables, coded_columns, draft_bins, write_codes
+from scorecard_db.binning.drafting import (
+    binned_variables,
+    coded_columns,
+    draft_columns,
+    write_codes,
+)
 from scorecard_db.binning.held_codes import Codes, HeldCodes, HeldRows
-from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.data.sample import Sample
-from scorecard_db.model.card import CardRecord, Characteristic, Target
+from scorecard_db.model.card import CardRecord
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.progress import announce
@@ -24,8 +27,7 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.checks import is_default_card
 from scorecard_db.training.default_card import DefaultCard
 from scorecard_db.training.final_fit import FinalFit
-from scorecard_db.training.fitted_card import card_of_fit, counted
-from scorecard_db.training.pinning import pinned
+from scorecard_db.training.fitted_card import card_of_fit
 from scorecard_db.training.strategy import Strategy
 from scorecard_db.training.warm_start import warm_start
 
@@ -50,7 +52,7 @@ class Trainer:
         """
         strategy = strategy_for(with_stored_names(spec, self.sample.given))
         spec, findings, binner = strategy.spec, strategy.findings, Binner(self.sample, strategy.style)
-        variables = self.write_codes(_drafts(binner, self.roles, spec, findings), binner, spec, held)
+        variables = self.write_codes(draft_columns(binner, self.roles, spec, findings), binner, spec, held)
         variables = strategy.fittable([strategy.prepared(each) for each in variables])
         if not variables and spec.include != ():
             raise no_variables(findings.dropped)
@@ -102,33 +104,3 @@ def train(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
     # The matrices are small: BLAS threads gain nothing on them, and spin against the engine's.
     with threadpool_limits(1, "blas"):
         return Trainer(sample, roles).fit(spec)
-
-
-@dataclass(frozen=True)
-class Binned:
-    """Bins and their counts, with no fit."""
-
-    variables: tuple[Characteristic, ...]
-    dropped: dict[str, str]
-    target: Target | None
-    spec: Spec
-
-
-def bin_columns(sample: Sample, roles: Roles, spec: Spec) -> Binned:
-    """Each column binned on its own. Without a target, optimal binning becomes quantile binning."""
-    spec, findings = with_stored_names(spec, sample.given), Findings()
-    spec = spec.model_copy(update={"model": spec.model.model_copy(update={"encoding": "woe"})})
-    binner = Binner(sample, "final" if sample.has_labels else "unsupervised")
-    variables = write_codes(_drafts(binner, roles, spec, findings), binner)[2]
-    if not variables:
-        raise no_variables(findings.dropped)
-    if sample.has_labels:
-        variables = [shaped_without_a_fit(each, "woe") for each in variables]
-    target, pinned_spec = sample.target if sample.has_labels else None, pinned(spec, variables, sample.target.weight)
-    return Binned(tuple(map(counted, variables)), findings.dropped, target, pinned_spec)
-
-
-def _drafts(binner: Binner, roles: Roles, spec: Spec, findings: Findings) -> list[Draft]:
-    candidates, unusable = find_candidates(binner.rows.source, binner.rows.target, roles, spec)
-    findings.dropped |= unusable
-    return draft_bins(candidates, binner, findings)

@@ -1,4 +1,4 @@
-{# Inputs: relation; columns and side, names in SQL; later, a condition for the rows set aside by a column, or none;
+{# Inputs: relation; columns, each a name and SQL over t; side, a name; later, a condition for the rows set aside by a column, or none;
    share, or none; folds, their number or none; seed; key, SQL or none; y, the label or none; numbers and texts, the row's values as SQL.
    A row is a row of the relation, and its side: 0 training, 1 test, 2 set aside. With folds, the side is the fold.
 
@@ -14,8 +14,8 @@ CASE WHEN {{ value }} IS NULL OR {{ dialect.is_nan(value) }} THEN {{ 0.37 | doub
 {%- endmacro %}
 WITH marked AS (
   SELECT
-{% for column in columns %}
-    t.{{ column }} AS c{{ loop.index0 }},
+{% for _, value in columns %}
+    {{ value }} AS c{{ loop.index0 }},
 {% endfor %}
 {% if key and folds %}
     CASE
@@ -52,7 +52,7 @@ numbered AS (
 {% endif %}
 
 SELECT
-{% for column in columns %}
+{% for column, _ in columns %}
   c{{ loop.index0 }} AS {{ column }},
 {% endfor %}
 {% if folds %}

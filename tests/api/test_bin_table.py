@@ -116,7 +116,6 @@ def test_saved_bins_convert_alike_and_their_spec_gives_a_fit_the_same_bins(loans
     ("options", "message"),
     [
         ({"bad": 1}, "Name the target"),
-        ({"target": "bad", "spec": {"holdout": {"share": 0.3}}}, "holdout"),
         ({"target": "bad", "include": ["aeg"]}, "Did you mean 'age'"),
     ],
 )

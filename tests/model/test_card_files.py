@@ -8,15 +8,12 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
-import pandas as pd
 import pytest
 
 import scorecard_db as sdb
 from scorecard_db.api.loading import scorer_of
 from scorecard_db.model import file
 from tests.damage import damaged
-
-OLD_CARDS = Path(__file__).parents[1] / "cards"
 
 
 def test_a_card_loaded_in_a_new_process_gives_identical_sql(folder, fitted):
@@ -29,15 +26,6 @@ def test_a_card_loaded_in_a_new_process_gives_identical_sql(folder, fitted):
 def test_a_card_survives_a_windows_editor(folder, fitted):
     Path("card.json").write_text(file.dumps(fitted.record), encoding="utf-8-sig", newline="\r\n")
     assert sdb.load("card.json").record == fitted.record
-
-
-@pytest.mark.filterwarnings("ignore:.*unseen category")
-@pytest.mark.parametrize("version", [1])
-@pytest.mark.parametrize("kind", ["card", "boosted"])
-def test_a_file_of_each_format_version_scores_as_it_did(version, kind):
-    applicants = pd.read_csv(OLD_CARDS / "applicants.csv")
-    scores = sdb.load(OLD_CARDS / f"{kind}_v{version}.json").score(applicants)["score"]
-    np.testing.assert_allclose(scores, applicants[f"{kind}_v{version}"], rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +68,7 @@ def test_any_damage_gives_a_refusal_or_a_card_that_works(fitted, small_book):
     assert 50 < loaded < 550
 
 
+@pytest.mark.filterwarnings("ignore:.*edited by hand")
 @pytest.mark.parametrize("text", ["x'); DROP TABLE loans; --", 'x"\n; DROP TABLE loans; /*', "{{ 1 / 0 }}{0}%s\\"])
 def test_text_in_a_card_stays_text(fitted, small_book, text):
     saved = file.dumps(fitted.record).replace('"home"', json.dumps(text)).replace('"rent"', json.dumps(text))

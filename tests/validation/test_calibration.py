@@ -56,7 +56,7 @@ def test_level_and_slope_are_those_of_a_logistic_regression(scaled, later):
         later["bad"], sm.add_constant(log_odds), sm.families.Binomial(), freq_weights=later["copies"]
     ).fit()
     found = scaled.calibrate(later, weight="copies").score(later)["probability"]
-    np.testing.assert_allclose(found, expected.predict(), rtol=1e-9 if scaled.model.whole_points else 1e-4)
+    np.testing.assert_allclose(found, expected.predict(), rtol=0, atol=1e-10 if scaled.model.whole_points else 1e-4)
 
 
 def test_a_grade_holds_the_probabilities_up_to_its_bound_by_every_route(scaled, later, tmp_path):

@@ -1,12 +1,15 @@
-"""PostgreSQL and Spark read text cells as DuckDB does."""
+"""PostgreSQL and Spark read text cells, and profile a table, as DuckDB does."""
 
+import pandas as pd
 import psycopg
 import pyarrow as pa
 import pytest
 
+import scorecard_db as sdb
 from scorecard_db.bins import Bins
 from scorecard_db.data.sources import Source
 from scorecard_db.engines import open_engine
+from tests.validation.test_profile import awkward_book
 
 ROWS = 1_200  # More distinct cells than Python sorts out, so that the engine's own patterns run.
 CELLS = pa.table(
@@ -15,13 +18,15 @@ CELLS = pa.table(
         "plain": [f" {n}.5" if n % 9 else "NA" for n in range(ROWS)],
         "comma": [f"1.{n % 1000:03d},{n}" if n % 9 else "" for n in range(ROWS)],
         "money": [f"${n}.25" for n in range(ROWS)],
+        "signed": [f"EUR ({n:,}.5)" if n % 2 else f"\u2212{n}.25 eur" for n in range(ROWS)],
+        "term": [f"{n} months" for n in range(ROWS)],
         "postcode": [f"{n:05d}" for n in range(ROWS)],
         "day": [f"{1900 + n // 12}-{n % 12 + 1:02d}-28 09:30" if n % 9 else "null" for n in range(ROWS)],
         "answer": [["Yes", "no", None][n % 3] for n in range(ROWS)],
         "country": [["NA", "O'Brien \\", "na"][n % 3] for n in range(ROWS)],
     }
 )
-TYPES = ["number", "number", "number", "number", "text", "date", "boolean", "text"]
+TYPES = [*["number"] * 6, "text", "date", "boolean", "text"]
 
 
 def read(con):
@@ -47,3 +52,21 @@ def postgres(postgres_url):
 @pytest.mark.parametrize("engine", ["postgres", "spark"])
 def test_text_cells_are_read_as_in_duckdb(request, engine):
     assert read(request.getfixturevalue(engine)) == read(None)
+
+
+@pytest.mark.parametrize("engine", ["postgres", "spark"])
+def test_a_profile_is_that_of_duckdb(request, engine):
+    loans = awkward_book()[:1_500].astype({"age": "int64"}).assign(account=lambda rows: 2**53 + rows.index % 3)
+    options = {"by": "applied", "period": "year", "spec": {"variables": {"account": {"type": "categorical"}}}}
+    with open_engine(request.getfixturevalue(engine)) as opened:
+        table = opened.upload(pa.Table.from_pandas(loans.assign(applied=loans["applied"].dt.date)))
+        found = sdb.profile(Source(opened, table, "the loans"), "bad", **options)
+    assert found["distinct"].iloc[-1] == 3
+    pd.testing.assert_frame_equal(found, sdb.profile(loans, "bad", **options))
+
+
+def test_a_postgres_enum_has_its_order(postgres):
+    postgres.execute("CREATE TYPE pg_temp.risk AS ENUM ('low', 'medium', 'high')")
+    with open_engine(postgres) as engine:
+        source = Source(engine, "(SELECT CAST('high' AS pg_temp.risk) AS x, gen_random_uuid() AS id)", "the row")
+        assert [column.order for column in source.infer(["x", "id"]).values()] == [("low", "medium", "high"), None]

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import update_wrapper
 from pathlib import Path
@@ -114,21 +114,29 @@ class DataOptions:
         return read_options(given, over)
 
     @contextmanager
-    def connect(self, *, read_only: bool = True) -> Iterator["Engine"]:
+    def connect(self, *, read_only: bool = True, shows_progress: bool = True) -> Iterator["Engine"]:
         """An engine to pass as `con`, with progress on standard error for as long as it is open."""
         from scorecard_db.engines import connect
 
         settings: dict[str, Any] = {"memory_limit": self.memory_limit, "threads": self.threads, "spill": self.spill}
-        with progress(), connect(self.db, read_only=read_only, **settings) as engine:
+        with (
+            progress() if shows_progress else nullcontext(),
+            connect(self.db, read_only=read_only, **settings) as engine,
+        ):
             yield engine
 
     @contextmanager
-    def open(self, data: str, over: "ReadOptions | None" = None, *, read_only: bool = True) -> Iterator["Source"]:
+    def open(
+        self, data: str, over: "ReadOptions | None" = None, *, read_only: bool = True, shows_progress: bool = True
+    ) -> Iterator["Source"]:
         """DATA, on a connection of its own. Other sources can share it, as `con=source.engine`."""
         from scorecard_db.data.sources import open_source
 
         read = self.read(over)
-        with self.connect(read_only=read_only) as engine, open_source(data, con=engine, read=read) as source:
+        with (
+            self.connect(read_only=read_only, shows_progress=shows_progress) as engine,
+            open_source(data, con=engine, read=read) as source,
+        ):
             if self.db and os.path.isfile(self.db):  # noqa: PTH113  (a URL may be too long for pathlib)
                 source = replace(source, paths=(*source.paths, Path(self.db)))
             yield source

@@ -37,6 +37,7 @@ def sums_by(engine: Engine, relation: str | list[str], keys: Sequence[str], meas
     context = {
         "slices": [relation] if isinstance(relation, str) else relation,
         "measures": {f"m{position}": measure for position, measure in enumerate(measures)},
+        "portable": not engine.computes_statistics,
     }
     found = []
     for some in batched(keys, engine.most_keys):

@@ -41,7 +41,7 @@ class Engine(ABC):
 
     dialect: Dialect
     computes_statistics = True
-    """False for an engine that is only scored on."""
+    """False for an engine that only scores and counts, and on which nothing is trained or evaluated."""
     is_users_database = True
     """False for one that was opened in memory, where the user has no tables."""
 

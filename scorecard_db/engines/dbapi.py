@@ -71,6 +71,10 @@ class DbApiEngine(RowEngine):
             for column, kind in zip(described, kinds, strict=True)
         ]
 
+    def materialize(self, select: str) -> str:
+        """Not every warehouse has temporary tables, so each query that reads these rows computes them again."""
+        return f"(\n{select}\n)"
+
     def exists(self, relation: str) -> bool:
         """Asked before a write. Its failure can abort a transaction, so what was pending is committed now."""
         self._commit()

@@ -18,7 +18,7 @@ _ROWS_A_BATCH = 122_880
 
 
 class Job:
-    """`typed` reads a file's kept columns as numbers, where no digit is lost."""
+    """A projection bound to a source's columns. `typed` gives a file's kept cells as numbers, if no digit is lost."""
 
     def __init__(self, projection: Projection, source: Source, *, typed: bool = True) -> None:
         self.projection = projection = projection.with_kept([column.name for column in source.columns])
@@ -36,23 +36,34 @@ class Job:
         warn_of(gaps, self._source.description)
 
     def select(self) -> str:
+        """The query that gives the results in the database."""
         return self.projection.select(self.engine.dialect, self._source.relation, self._kept)
 
     def batches(self) -> Iterator[pa.Table]:
         """At least one, so that even no rows have their columns."""
         announce("scoring", 0.4)
-        sql, finish = self._plan()
+        sql, finish = self._plan(self._kept_for_python())
         batch = None
         for batch in self.engine.batches(sql, _ROWS_A_BATCH):
             yield finish(pa.table(batch))
         if batch is None:
             yield finish(self.engine.fetch(sql))
 
-    def _plan(self) -> tuple[str, Callable[[pa.Table], pa.Table]]:
+    def _kept_for_python(self) -> list[str]:
+        """A column with a date that Python cannot hold, such as infinity, is kept as text."""
+        dialect, kinds = self.engine.dialect, [self._source.find(name).kind for name in self.projection.keep]
+        dated = [sql for sql, kind in zip(self._kept, kinds, strict=True) if kind in ("date", "timestamp")]
+        if not dated or dialect.name not in ("duckdb", "postgres") or self._source.in_file:
+            return self._kept
+        counts = self.engine.fetch(render("score/far_dates.sql", dialect, relation=self._source.relation, columns=dated))
+        far = {sql for sql, count in zip(dated, counts.columns, strict=True) if count[0].as_py()}
+        return [dialect.to_text(sql) if sql in far else sql for sql in self._kept]
+
+    def _plan(self, kept: list[str]) -> tuple[str, Callable[[pa.Table], pa.Table]]:
         if not self.projection.slow_to_plan:
             with suppress(TooLargeForSql):
-                return self.select(), self._named
-        context = {"relation": self._source.relation, "columns": self._kept + self._values}
+                return self.projection.select(self.engine.dialect, self._source.relation, kept), self._named
+        context = {"relation": self._source.relation, "columns": kept + self._values}
         return render("score/values.sql", self.engine.dialect, **context), self._scored_in_python
 
     def _named(self, scored: pa.Table) -> pa.Table:

@@ -79,7 +79,7 @@ def count_bins(model: Model, sample: Sample, groups: Groups) -> ModelCounts:
         np.apply_along_axis(partial(packing.by_code, index), -1, by_pack[packing.pack_of[index]])[..., its_codes]
         for index, its_codes in enumerate(codes)
     ]
-    if model.points_by_bin:
+    if model.points_by_bin and dialect.lookup_form:
         points = [np.array([bin.points for bin in each.bins]) for each in model.binned]
         tables = packing.tables({at: np.bincount(codes[at], points[at], size) for at, size in enumerate(packing.sizes)})
         lookups = [dialect.lookup(entries.tolist(), f"t.p{pack}") for pack, entries in tables.items()]

@@ -19,21 +19,22 @@ from scorecard_db.sql import Dialect, macro
 
 @contextmanager
 def opened(
-    source: object, con: object, *models: Model, read: Reading = None, also: Iterable[object] | None = None
+    source: object, con: object, *models: Model, read: Reading = None, also: Iterable[object] | None = None, only_counts: bool = False
 ) -> Iterator[Source]:
     """The rows, with the inputs of every model under their own names.
 
-    If `also` is given, only the columns that it names are read besides the inputs, the target and the weight.
+    If `also` is given, only the columns that it names are read besides the inputs, the target and the weight. Work that
+    `only_counts` rows in bins runs on every engine.
     """
     inputs = {column.name: column.binning for model in reversed(models) for column in model.inputs}
     target = models[0].record.target
     names = [*inputs, *(also or ()), *((target.name, target.weight) if target else ())]
     usage = None if also is None else Usage.for_scoring([name for name in names if isinstance(name, str)], ())
     with open_source(source, con=con, read=read_options(read), usage=usage) as rows:
-        if not rows.engine.computes_statistics:
+        if not (only_counts or rows.engine.computes_statistics):
             raise ScorecardError(
-                f"{rows.engine.describe()} scores, but statistics run on DuckDB, PostgreSQL and Spark. "
-                "Export the rows to a file, or for PSI run the query that `monitor --sql` prints."
+                f"{rows.engine.describe()} scores and monitors, but other statistics run on DuckDB, PostgreSQL and "
+                "Spark. Export the rows to a file."
             )
         conformed = rows.conform(inputs)
         with rows.engine.snapshot():

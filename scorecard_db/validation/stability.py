@@ -36,7 +36,7 @@ def stability(
     population_of(model)
     if latest and not by:
         raise ScorecardError("latest= (--latest) needs periods. Name their column with by= (--by).")
-    with opened(source, con, model, read=read, also=[by, weight]) as rows:
+    with opened(source, con, model, read=read, also=[by, weight], only_counts=True) as rows:
         announce("counting", 0.1)
         sample = Sample.unlabelled(rows, model.record.target, weight)
         groups = sample.groups(by, period)

@@ -14,5 +14,5 @@ FROM (
 {% for value in values %}
     {{ value }} AS f{{ loop.index0 }}{{ "," if not loop.last }}
 {% endfor %}
-  FROM {{ relation }} AS t
-) AS s
+  FROM {{ relation }} {{ dialect.alias_keyword }}t
+) {{ dialect.alias_keyword }}s

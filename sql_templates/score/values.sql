@@ -3,4 +3,4 @@ SELECT
 {% for column in columns %}
   {{ column }} AS c{{ loop.index0 }}{{ "," if not loop.last }}
 {% endfor %}
-FROM {{ relation }} AS t
+FROM {{ relation }} {{ dialect.alias_keyword }}t

@@ -19,5 +19,5 @@ SELECT
   SUM(w * (y - {{ centre | double }}) * (y - {{ centre | double }})) AS squares
 FROM (
   SELECT CASE WHEN y IS NOT NULL THEN 1 END AS labelled, CASE WHEN w > 0 AND {{ is_weight }} THEN y END AS y, w, indeterminate
-  FROM (SELECT {{ y }} AS y, {{ w }} AS w, CASE WHEN {{ indeterminate }} IS NOT NULL THEN 1 END AS indeterminate FROM {{ relation }} AS t {{ dialect.fence }}) AS outcomes
-) AS used
+  FROM (SELECT {{ y }} AS y, {{ w }} AS w, CASE WHEN {{ indeterminate }} IS NOT NULL THEN 1 END AS indeterminate FROM {{ relation }} {{ dialect.alias_keyword }}t {{ dialect.fence }}) {{ dialect.alias_keyword }}outcomes
+) {{ dialect.alias_keyword }}used

@@ -1,11 +1,11 @@
 """One server of each kind for the whole run. An engine that is not installed fails its tests."""
 
-import os
 from contextlib import closing
 
 import pytest
 
 from tests.engines import evaluators, servers, warehouses
+from tests.engines.trino import trino_server
 
 
 @pytest.fixture(scope="session")
@@ -40,11 +40,7 @@ def spark_cluster_url():
 
 @pytest.fixture(scope="session")
 def trino(tmp_path_factory):
-    from tests.engines.trino import trino_server
-
-    if not (home := os.environ.get("SCORECARD_DB_TEST_TRINO")):
-        pytest.skip("SCORECARD_DB_TEST_TRINO does not name a Trino server's folder")
-    with trino_server(home, tmp_path_factory.mktemp("trino")) as server:
+    with trino_server(tmp_path_factory.mktemp("trino")) as server:
         yield server
 
 

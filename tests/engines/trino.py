@@ -1,17 +1,21 @@
-"""A throwaway Trino on the loopback interface. SCORECARD_DB_TEST_TRINO names the folder that has its lib and plugin."""
+"""A throwaway Trino on the loopback interface, reached through its own DB-API driver."""
 
-import json
+import os
 import shutil
 import struct
 import subprocess
 import time
-import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
+
+from trino.dbapi import connect
+from trino.exceptions import Error, HttpError
 
 from tests.engines.servers import HOST, STARTUP_SECONDS, free_port
 from tests.scoring.random_cards import rows_of
 
+_INSTALLED = Path(__file__).parents[2] / ".venv-trino/opt/trino-server"
+"""Where .ci/run puts it. SCORECARD_DB_TEST_TRINO names another folder that has its lib and plugin."""
 _TYPES = {
     "double": "DOUBLE",
     "float": "REAL",
@@ -24,11 +28,10 @@ _TYPES = {
 
 
 class Trino:
-    dialect, finite, con = "trino", False, None
+    dialect, finite = "trino", False
 
     def __init__(self, port):
-        self.url = f"http://{HOST}:{port}/v1/statement"
-        self.opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        self.con = connect(HOST, port, user="tester", catalog="memory", schema="default", max_attempts=1)
 
     def load(self, name, table):
         columns = [f'"{field.name.replace(chr(34), chr(34) * 2)}" {_TYPES[str(field.type)]}' for field in table.schema]
@@ -38,17 +41,7 @@ class Trino:
         self.run(f"INSERT INTO {name} VALUES ({'), ('.join(rows)})")
 
     def run(self, sql):
-        headers = {"X-Trino-User": "tester", "X-Trino-Catalog": "memory", "X-Trino-Schema": "default"}
-        request, rows = urllib.request.Request(self.url, sql.encode(), headers), []
-        while True:
-            with self.opener.open(request) as response:
-                page = json.load(response)
-            if "error" in page:
-                raise RuntimeError(page["error"]["message"])
-            rows += map(tuple, page.get("data", ()))
-            if "nextUri" not in page:
-                return rows
-            request = urllib.request.Request(page["nextUri"], headers=headers)
+        return [tuple(row) for row in self.con.cursor().execute(sql).fetchall()]
 
 
 def _cell(cell, sql_type):
@@ -61,8 +54,10 @@ def _cell(cell, sql_type):
 
 
 @contextmanager
-def trino_server(home, folder):
-    port = free_port()
+def trino_server(folder):
+    home, port = Path(os.environ.get("SCORECARD_DB_TEST_TRINO", _INSTALLED)), free_port()
+    if not home.is_dir():
+        raise RuntimeError("Trino is not installed. Run: micromamba create --no-deps -p ./.venv-trino trino-server=434")
     (folder / "etc/catalog").mkdir(parents=True)
     (folder / "etc/catalog/memory.properties").write_text("connector.name=memory\n")
     shutil.copytree(Path(home, "plugin/memory"), folder / "plugin/memory")
@@ -84,7 +79,7 @@ def trino_server(home, folder):
                 try:
                     trino.run("CREATE TABLE ready AS SELECT 1 AS n")
                     break
-                except (OSError, RuntimeError) as error:
+                except (Error, HttpError) as error:
                     if server.poll() is not None or time.monotonic() > deadline:
                         raise RuntimeError(f"Trino did not start:\n{log.read_text()[-3000:]}") from error
                     time.sleep(1)

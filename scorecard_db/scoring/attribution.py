@@ -27,7 +27,9 @@ def likely_causes(errors: Floats, wrong: Floats, right: Floats, possible: Sequen
         moved = np.isin((own + errors).round(_DECIMALS - 1), bins.round(_DECIMALS - 1))
         explains = moved | (~np.isin(own, others) & (2 * alike > _group_sizes(own)))
         convincing = explains & ((2 * alike >= same_error) | (explains.mean() >= 0.5))
-        its_support[convincing] = alike[convincing] + explains.mean() / 2
+        # In a bin of a row or two, it says little that none is right.
+        rows = np.where(moved | (alike > 2), alike, 0.25)
+        its_support[convincing] = rows[convincing] + explains.mean() / 2
     return (support > 0) & (support == support.max(axis=0, initial=0))  # type: ignore[no-any-return]
 
 

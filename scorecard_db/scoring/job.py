@@ -55,7 +55,9 @@ class Job:
         dated = [sql for sql, kind in zip(self._kept, kinds, strict=True) if kind in ("date", "timestamp")]
         if not dated or dialect.name not in ("duckdb", "postgres") or self._source.in_file:
             return self._kept
-        counts = self.engine.fetch(render("score/far_dates.sql", dialect, relation=self._source.relation, columns=dated))
+        counts = self.engine.fetch(
+            render("score/far_dates.sql", dialect, relation=self._source.relation, columns=dated)
+        )
         far = {sql for sql, count in zip(dated, counts.columns, strict=True) if count[0].as_py()}
         return [dialect.to_text(sql) if sql in far else sql for sql in self._kept]
 

@@ -87,7 +87,8 @@ def count_bins(model: Model, sample: Sample, groups: Groups) -> ModelCounts:
         scored = f"({render('validate/coded_scores.sql', dialect, codes=table, score=score)})"
         totals = np.array([sums[1] @ its for sums, its in zip(by_bin, points, strict=True)]).reshape(-1, parts).T
     else:
-        scored = engine.materialize(scored_rows(model, dialect, source.relation, carry, points=True))
+        itemised = scored_rows(model, dialect, source.relation, carry, points=True)
+        scored = engine.materialize(render("source/select.sql", dialect, relation=itemised))
         totals = _points_by_group(model, sample, scored, parts)
 
     cuts = population_of(model).score_cuts

@@ -19,7 +19,12 @@ from scorecard_db.sql import Dialect, macro
 
 @contextmanager
 def opened(
-    source: object, con: object, *models: Model, read: Reading = None, also: Iterable[object] | None = None, only_counts: bool = False
+    source: object,
+    con: object,
+    *models: Model,
+    read: Reading = None,
+    also: Iterable[object] | None = None,
+    only_counts: bool = False,
 ) -> Iterator[Source]:
     """The rows, with the inputs of every model under their own names.
 

@@ -13,7 +13,9 @@ import scorecard_db as sdb
 from tests.engines import warehouses
 from tests.scoring.random_cards import differing, expected_rows, random_case, rows_of, small_card
 
-APPLICANTS = pa.table({"id": pa.array([1, 2, 3], pa.int32()), "age": [22.0, 45.0, None], "home": ["rent", "own", "own"]})
+APPLICANTS = pa.table(
+    {"id": pa.array([1, 2, 3], pa.int32()), "age": [22.0, 45.0, None], "home": ["rent", "own", "own"]}
+)
 pytestmark = pytest.mark.filterwarnings("ignore::scorecard_db.ScorecardWarning")
 
 
@@ -52,7 +54,9 @@ def test_deploy_replace_and_verify(bank):
         with pytest.raises(sdb.ScorecardError, match="already exists"):
             card.score_into("dbapi_apps", name, view=view, **bank.driver)
         for _ in range(2):
-            card.score_into("dbapi_apps", name, view=view, replace=True, keep=["id", "home"], points=True, **bank.driver)
+            card.score_into(
+                "dbapi_apps", name, view=view, replace=True, keep=["id", "home"], points=True, **bank.driver
+            )
         assert bank.run(f"SELECT score, points_home FROM {name} ORDER BY id") == [(471, -9), (527, 12), (505, 12)]
     found = card.verify(deployed="dbapi_view", **names)
     assert (bool(found), found.rows, found.through_view) == (True, 3, True)

@@ -12,7 +12,9 @@ from scorecard_db.bins import Bins
 from tests.engines.warehouses import driven
 from tests.scoring.random_cards import card_of, small_card, variable
 
-APPLICANTS = pa.table({"id": pa.array([1, 2, 3], pa.int32()), "age": [22.0, 45.0, None], "home": ["rent", "own", "own"]})
+APPLICANTS = pa.table(
+    {"id": pa.array([1, 2, 3], pa.int32()), "age": [22.0, 45.0, None], "home": ["rent", "own", "own"]}
+)
 AGE_ONLY = card_of([variable("age", Bins(value_type="number", cuts=(30.0,)), [-1.5, 1, 0], reason="$card$ 100%")])
 
 
@@ -55,7 +57,9 @@ def test_a_deployment_is_verified_and_its_inputs_are_spared(warehouse):
 def test_stability_needs_no_grouping_sets(warehouse, fitted, small_book):
     book = small_book.head(200)[fitted.inputs].astype({"bureau_score": float, "income": float})
     table = pa.Table.from_pandas(book, preserve_index=False)
-    warehouse.load("watched", table.set_column(table.column_names.index("home"), "home", table["home"].cast(pa.string())))
+    warehouse.load(
+        "watched", table.set_column(table.column_names.index("home"), "home", table["home"].cast(pa.string()))
+    )
     found = fitted.stability("watched", con=warehouse.con, by="home")
     pd.testing.assert_frame_equal(found, fitted.stability(book, by="home"), rtol=1e-9)
 
@@ -111,12 +115,18 @@ def test_a_view_whose_columns_changed_keeps_its_grants_and_readers(postgres, pri
     assert rows(postgres, "SELECT score, points_age, reason_1 FROM live WHERE id = 1") == [(498.5, -1.5, "$card$ 100%")]
     assert rows(postgres, "TABLE report") == [(2,)]
     kept = "has_table_privilege('reader', oid, 'SELECT'), obj_description(oid), reloptions"
-    assert rows(postgres, f"SELECT {kept} FROM pg_class WHERE relname = 'live'") == [(True, "v1", ["security_barrier=true"])]
+    assert rows(postgres, f"SELECT {kept} FROM pg_class WHERE relname = 'live'") == [
+        (True, "v1", ["security_barrier=true"])
+    ]
 
 
-@pytest.mark.parametrize(("source", "out"), [("parts", "part_a"), ("part_a", "parts"), ("called", "apps"), ("stored", "apps")])
+@pytest.mark.parametrize(
+    ("source", "out"), [("parts", "part_a"), ("part_a", "parts"), ("called", "apps"), ("stored", "apps")]
+)
 def test_partitions_functions_and_materialized_views_are_followed(postgres, source, out):
-    postgres.execute("CREATE TABLE parts (LIKE apps) PARTITION BY LIST (id); CREATE TABLE part_a PARTITION OF parts DEFAULT")
+    postgres.execute(
+        "CREATE TABLE parts (LIKE apps) PARTITION BY LIST (id); CREATE TABLE part_a PARTITION OF parts DEFAULT"
+    )
     postgres.execute("CREATE FUNCTION everyone() RETURNS SETOF apps LANGUAGE sql AS 'SELECT * FROM apps'")
     postgres.execute("CREATE VIEW called AS SELECT * FROM everyone(); CREATE MATERIALIZED VIEW stored AS TABLE apps")
     with pytest.raises(sdb.ScorecardError, match="read by it"):
@@ -138,7 +148,8 @@ def test_infinite_dates_train_and_score_in_the_end_ranges(postgres):
         "CREATE TABLE dated AS SELECT CASE n % 50 WHEN 0 THEN date 'infinity' WHEN 1 THEN date '-infinity' "
         "ELSE date '2024-01-01' + n % 50 END AS day, (n * 7 % 61 < n % 50)::int AS bad FROM generate_series(1, 2000) n"
     )
-    card = sdb.fit("dated", con=postgres, target="bad", spec={"variables": {"day": {"cuts": ["2024-01-25"]}}})
+    spec = {"variables": {"day": {"cuts": ["2024-01-25"]}}}
+    card = sdb.fit("dated", con=postgres, target="bad", include="day", spec=spec)
     scores = card.score("dated", con=postgres, keep="day").groupby("day")["score"].first()
     assert (scores["-infinity"], scores["infinity"]) == (scores["2024-01-05"], scores["2024-02-05"])
 

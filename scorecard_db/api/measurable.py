@@ -116,6 +116,7 @@ class Measurable(ABC):
         source: object,
         *,
         con: object = None,
+        dialect: str | None = None,
         read: Reading = None,
         by: str | None = None,
         period: Period | None = None,
@@ -128,6 +129,7 @@ class Measurable(ABC):
         Args:
             source: The new rows.
             con: The connection that holds `source`, if it is a table's name.
+            dialect: The SQL that `con` speaks, such as "trino". With it, any DB-API connection will do.
             read: How to read a file, as in a spec's `[read]` table.
             by: A column of dates, of periods such as "Q1 2025", or of groups. Each is compared apart.
             period: How to group the dates of `by`: "month" (the default), "quarter" or "year".
@@ -142,8 +144,10 @@ class Measurable(ABC):
         Example:
             >>> card.stability("new.parquet", by="applied", period="quarter").query("status != 'stable'")
         """
+        from scorecard_db.engines import speaking
         from scorecard_db.validation.stability import stability
 
+        con = speaking(con, dialect)
         return stability(
             self.model, source, con=con, read=read, by=by, period=period, weight=weight, bins=bins, latest=latest
         )

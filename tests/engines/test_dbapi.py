@@ -40,7 +40,7 @@ def bank(request):
 def test_awkward_rows_score_as_the_oracle_does(bank):
     card, table = random_case(3, rows=60, dialect=bank.driver["dialect"])
     bank.load("dbapi_awkward", table)
-    expected, options = expected_rows(card, table, 2), {"keep": "id", "points": True, "reasons": 2} | bank.driver
+    expected, options = list(expected_rows(card, table, 2)), {"keep": "id", "points": True, "reasons": 2} | bank.driver
     assert card.score_into("dbapi_awkward", "dbapi_awkward_scores", **options) == 60
     assert differing(bank.run("SELECT * FROM dbapi_awkward_scores"), expected) == []
     assert differing(rows_of(pa.table(card.score("dbapi_awkward", **options))), expected) == []

@@ -12,6 +12,7 @@ import pytest
 
 import scorecard_db as sdb
 from scorecard_db.api.loading import scorer_of
+from scorecard_db.engines import QueryError
 from scorecard_db.model import file
 from tests.damage import damaged
 
@@ -61,8 +62,8 @@ def test_any_damage_gives_a_refusal_or_a_card_that_works(fitted, small_book):
             assert card.to_sql(source="loans", reasons=2), how
             assert np.isfinite(card.score(small_book[:20]).to_numpy(float)).all(), how
             assert file.loads(file.dumps(card.record).encode().decode()) == card.record, how
-        except sdb.ScorecardError:
-            pass
+        except sdb.ScorecardError as refusal:
+            assert not isinstance(refusal, QueryError), f"{how}: {refusal}"
         except Exception as error:
             raise AssertionError(how) from error
     assert 50 < loaded < 550

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import scorecard_db as sdb
+from scorecard_db.engines import QueryError
 from scorecard_db.spec.file import read_spec
 from tests.damage import damaged
 
@@ -135,8 +136,30 @@ def test_any_damage_gives_a_refusal_or_a_finite_card(document, small_book):
             card = sdb.fit(rows, target="bad", spec=spoiled)
             assert np.isfinite([card.base_points, *card.table()["points"]]).all(), how
             fits += 1
-        except sdb.ScorecardError:
-            pass
+        except sdb.ScorecardError as refusal:
+            assert not isinstance(refusal, QueryError), f"{how}: {refusal}"
         except Exception as error:
             raise AssertionError(how) from error
     assert 10 < fits < 90
+
+
+@pytest.mark.parametrize("ends", [(-np.inf, np.inf), ("-inf", "+Infinity"), (-np.inf, None), (None, np.inf)], ids=str)
+def test_cuts_may_be_written_with_their_infinite_ends(ends):
+    cuts = [cut for cut in (ends[0], 30, 45, ends[1]) if cut is not None]
+    assert read_spec({"variables": {"age": {"cuts": cuts}}}).variables["age"].cuts == (30, 45)
+    with pytest.raises(sdb.ScorecardError, match="finite"):
+        read_spec({"variables": {"age": {"cuts": [30, np.inf, 45]}}})
+
+
+@pytest.mark.parametrize(
+    "constraints",
+    [
+        [{"name": f"x{n}", "UP": ["0:1"] * 9_000} for n in range(5)],
+        [{"name": "x", "UP": ["0:1"] * 6_000, "LO": ["0:0"] * 6_000}],
+        [{"name": "x", "<": [list(range(200))] * 100}],
+    ],
+    ids=["variables", "keys", "chains"],
+)
+def test_the_limit_on_constraints_counts_them_all(constraints):
+    with pytest.raises(sdb.ScorecardError, match="in all is past the limit of 10,000"):
+        read_spec({"constraints": constraints})

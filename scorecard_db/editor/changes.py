@@ -8,9 +8,10 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from scorecard_db.bins import MISSING, OTHER, Bins, Value, special_id
+from scorecard_db.data.split import TRAINING
 from scorecard_db.documents import validated
 from scorecard_db.editor.renumbering import Successors, renumbered
-from scorecard_db.editor.workbench import Workbench
+from scorecard_db.editor.workbench import Workbench, categories_of
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.model.card import CardRecord
 from scorecard_db.model.tables import find_variable
@@ -18,6 +19,7 @@ from scorecard_db.roles import Names, names_in
 from scorecard_db.spec import Constraint, Spec, VariableOptions
 from scorecard_db.spec.constraints import bin_and_value
 from scorecard_db.spec.options import Treatment
+from scorecard_db.sql.categories import category_of
 from scorecard_db.training.pinning import pinned_cell, pinned_cut
 
 _TREATED = {"missing": MISSING, "other": OTHER}
@@ -272,14 +274,21 @@ class VariableChanges:
         return float(self._value(given))
 
     def _categories(self, given: object) -> list[Value]:
-        values, listed = list(dict.fromkeys(map(self._value, _several(given)))), set(self.bins.listed)
-        for value in values:
-            if value in self.bins.codes:
-                raise ScorecardError(f"{self.bins.spell(value)} is a special code of {self.name!r}, and in no group.")
-            if value not in listed and not self.workbench.has_category(self.card.spec, self.name, value):
-                spelled, known = self.bins.spell(value), map(self.bins.spell, self.bins.listed)
-                raise ScorecardError(f"no training row has {spelled!r:.60} in {self.name!r}. {suggest(spelled, known)}")
-        return values
+        """As the card spells them, or if it does not list them, as the training rows do."""
+        values, known = list(map(self._value, _several(given))), self.bins.listed
+        if not set(known).issuperset(values):
+            candidate = self.workbench.candidate(self.card.spec, self.name)
+            known = [*categories_of(self.workbench.samples[TRAINING], candidate, known).values, *known]
+        spellings = {category_of(self.bins.spell(each), self.bins.ignore_case): each for each in known}
+        for at, value in enumerate(values):
+            spelled = self.bins.spell(value)
+            if (key := category_of(spelled, self.bins.ignore_case)) not in spellings:
+                nearest = suggest(spelled, map(self.bins.spell, self.bins.listed))
+                raise ScorecardError(f"no training row has {spelled!r:.60} in {self.name!r}. {nearest}")
+            values[at] = value if value in known else spellings[key]
+            if values[at] in self.bins.codes:
+                raise ScorecardError(f"{spelled} is a special code of {self.name!r}, and in no group.")
+        return list(dict.fromkeys(values))
 
     def _points(self, given: object) -> float:
         try:

@@ -1,5 +1,6 @@
 """What the editor shows besides the card: a variable's fine bins and periods, and what other columns would add."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,10 +9,8 @@ import numpy as np
 
 from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate
-from scorecard_db.binning.codes_table import Coded
 from scorecard_db.binning.counts import BinCounts
-from scorecard_db.binning.drafting import Findings, draft_bins
-from scorecard_db.binning.value_counts import count_categories
+from scorecard_db.binning.drafting import Findings, coded_columns, draft_bins
 from scorecard_db.bins import OTHER, Bins
 from scorecard_db.data.groups import Groups, check_period
 from scorecard_db.data.sample import Sample
@@ -19,7 +18,7 @@ from scorecard_db.data.split import TRAINING
 from scorecard_db.data.sums import sums_by
 from scorecard_db.editor.gains import estimated_gains
 from scorecard_db.editor.refit import Refit
-from scorecard_db.editor.workbench import Workbench, why_locked
+from scorecard_db.editor.workbench import Workbench, categories_of, why_locked
 from scorecard_db.limits import MAX_BINS
 from scorecard_db.model.card import CardRecord
 from scorecard_db.numerics.arrays import Floats, Indices
@@ -28,6 +27,7 @@ from scorecard_db.spec.options import Period
 from scorecard_db.sql import bin_case, macro
 
 MOST_CATEGORIES_SHOWN = 60
+RANGES_FOR_GAINS = 10
 FEWEST_ROWS_A_PERIOD = 20
 """In a bin. The bad rate of fewer is mostly noise, and is not drawn."""
 
@@ -125,7 +125,8 @@ class Exploration:
             names = list(self.off_card(card))
             self._draft(card, names)
             drafts = {name: draft for name in names if (draft := self._drafts[name])}
-            others = {name: Coded(draft.candidate.column.sql, draft.bins) for name, draft in drafts.items()}
+            coded = coded_columns(list(map(_coarser, drafts.values())), self._workbench.whole)
+            others = dict(zip(drafts, coded, strict=False))
             self._gains, self.has_profiled = (card.variables, estimated_gains(self._workbench, refit, others)), True
         return self._gains[1]
 
@@ -185,7 +186,7 @@ class Exploration:
         A rare category that the card does not list could be one person's, and stays unnamed in the other bin.
         """
         sample = self._workbench.excerpts[TRAINING]
-        (found,) = count_categories(sample, [candidate.column.sql], coarse.value_type in ("number", "date"))
+        found = categories_of(sample, candidate, coarse.listed)
         group_of = {value: at for at, group in enumerate(coarse.groups or ()) for value in group}
         counts = dict.fromkeys(group_of, 0.0) | dict(zip(found.values, found.count.tolist(), strict=True))
         rates = dict(zip(found.values, ratio(found.total, found.count).tolist(), strict=True))
@@ -208,11 +209,19 @@ class Exploration:
         engine, size = sample.source.engine, len(bins.ids)
         groups = self.periods.groups if self.periods else Groups()
         outcomes = {bin_id: str(at) for at, bin_id in enumerate(bins.ids)}
-        code = bin_case(bins, candidate.column.sql, outcomes, engine.dialect, typed=True, nested=True)
+        code = bin_case(
+            bins, candidate.column.sql_for(bins, engine.dialect), outcomes, engine.dialect, typed=True, nested=True
+        )
         binned = macro("edit/rows.sql", "binned", engine.dialect)
         relation = binned(sample.source.relation, code, size, groups.sql, sample.w, sample.y)
         (found,) = sums_by(engine, relation, ["cell"], ["1", "w", "w * y", "w * y * y", "w * w"])
         return found.dense(size * len(groups.labels)).reshape(-1, len(groups.labels), size)
+
+
+def _coarser(draft: Draft) -> Draft:
+    """A few ranges show what a number would add with less noise than all its fine bins."""
+    cuts, every = draft.bins.cuts, math.ceil(draft.bins.ordinary_count / RANGES_FOR_GAINS)
+    return draft._replace(bins=draft.candidate.bins(cuts[every - 1 :: every])) if cuts else draft
 
 
 def _unpinned(candidate: Candidate) -> Candidate:

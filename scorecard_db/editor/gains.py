@@ -11,14 +11,14 @@ from scorecard_db.editor.workbench import Workbench
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.removal import correlations
 
-PRIOR_SPREAD = 0.5
-"""Of a fine bin's weight. It keeps the noise of thin bins out of the estimate."""
+PRIOR_SPREAD = 1.0
+"""Of a bin's weight. It keeps the noise of thin bins out of the estimate."""
 MOST_CORRECTED = 40
 MOST_EXPLAINED = 0.9
 
 
 def estimated_gains(workbench: Workbench, refit: Refit, others: Mapping[str, Coded]) -> dict[str, float]:
-    """The fall in mean loss from one Newton step on each column's fine bins, less the fall that noise would give.
+    """The fall in mean loss from one Newton step on each column's bins, less the fall that noise would give.
 
     That step holds the card still. So the best gains are then raised by 1 / (1 - R squared), where R squared is how
     much of the step the card's variables could take over in a refit.

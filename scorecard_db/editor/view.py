@@ -9,8 +9,8 @@ from scorecard_db.editor.exploration import Exploration, FineBins, Rates
 from scorecard_db.editor.history import History, Transition, wording
 from scorecard_db.editor.workbench import Estimate, Refit, why_locked
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.card import CardRecord, Characteristic, Edit
-from scorecard_db.spec.options import Shape
+from scorecard_db.model.card import Bin, CardRecord, Characteristic, Edit
+from scorecard_db.spec.options import Shape, Treatment
 from scorecard_db.text import printable
 
 Json = dict[str, Any]
@@ -126,7 +126,11 @@ class View:
         fixed, treatments = fixed_bins(card.spec, name), treatments_of(options, bins)
         for row, bin, before in zip(shown["bins"], variable.bins, _points_before(variable, earlier), strict=True):
             row |= {"points": bin.points, "before": before, "fixed": bin.id in fixed, "binds": bin.binds}
-            row |= {"constraint": bin.constraint, "treatment": treatments.get(bin.id)}
+            row |= {
+                "constraint": bin.constraint,
+                "treatment": treatments.get(bin.id),
+                "follows": _follows(bin, treatments.get(bin.id)),
+            }
         is_ordered = bins.has_order or variable.shape != "none"
         shapes = (
             [each for each in get_args(Shape) if each not in ("auto", "monotone")]
@@ -177,6 +181,13 @@ def _points_before(variable: Characteristic, earlier: Characteristic | None) -> 
     """What each bin scored before the last change, if there was such a bin."""
     by_label = {earlier.binning.label(bin.id): bin.points for bin in earlier.bins} if earlier else {}
     return [by_label.get(variable.binning.label(bin.id)) for bin in variable.bins]
+
+
+def _follows(bin: Bin, asked: Treatment | None) -> str | None:
+    """How a bin that was to be fitted scores instead, where it has too few rows."""
+    if asked not in ("fit", "cap") or bin.treatment in ("fit", "cap"):
+        return None
+    return f"as bin {bin.joined_to}" if bin.treatment == "joined" else bin.treatment
 
 
 def _coarse(fine: FineBins) -> list[Json]:

@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 
 from scorecard_db.binning.candidates import Candidate, find_candidates
 from scorecard_db.binning.held_codes import ROW, HeldRows
-from scorecard_db.binning.value_counts import count_categories
+from scorecard_db.binning.value_counts import Categories, count_categories
 from scorecard_db.bins import Value
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
@@ -111,10 +111,6 @@ class Workbench:
             raise ScorecardError(f"{name!r} cannot be a variable: {next(iter(unusable.values()))}.")
         return found[0]
 
-    def has_category(self, spec: Spec, name: str, value: Value) -> bool:
-        column = self.candidate(spec, name).column
-        return value in count_categories(self.samples[TRAINING], [column.sql], isinstance(value, float))[0].values
-
     @cached_property
     def excerpts(self) -> dict[str, Sample]:
         """A random part of each sample, or the samples themselves if they are small."""
@@ -147,6 +143,13 @@ class Workbench:
         """Scratch tables that a fit makes go with it."""
         with self._blas.limit(limits=1, user_api="blas"), self.whole.source.engine:
             yield
+
+
+def categories_of(sample: Sample, candidate: Candidate, listed: Sequence[Value]) -> Categories:
+    """The commonest, with their counts. Text that matches a `listed` category has that spelling."""
+    column = candidate.column
+    (found,) = count_categories(sample, [column.sql], column.value_type in ("number", "date"))
+    return found.with_spellings_joined(listed, candidate.ignores_case) if column.value_type == "text" else found
 
 
 def roles_of(card: CardRecord) -> Roles:

@@ -70,7 +70,7 @@ class Trainer:
     def fitted_columns(self) -> list[Coded]:
         """How each variable of the last card is read from the rows."""
         variables = [each.variable for each in self._last.encoded] if self._last else []
-        return [Coded(each.candidate.column.sql, each.bins) for each in variables]
+        return coded_columns([Draft(each.candidate, each.bins) for each in variables], self.sample)[: len(variables)]
 
     def write_codes(
         self, drafts: Sequence[Draft], binner: Binner, spec: Spec, held: HeldRows | None = None

@@ -8,17 +8,18 @@ const CHARACTER = 6.2;
 const HANDLE_ROW = 21;
 const BIN_COLOURS = ["#1f3f6e", "#3f9bb8", "#d38b2c", "#8a5fa8", "#6f8f3a", "#b0413e", "#2f6f62", "#c46a9b", "#7a5c3e"];
 
-// A vertical axis with round ticks, which covers `values`. `y` holds a value to the panel.
+// A vertical axis that covers `values`, with round ticks. `y` holds a value to the panel.
 function axis(values, top, height) {
   const known = values.filter((value) => value != null);
   const [least, most] = known.length ? [Math.min(...known), Math.max(...known)] : [0, 1];
-  const rough = (most - least || Math.abs(most) || 1) / Math.max(height / 42, 1.5);
+  const span = most - least || Math.abs(most) || 1;
+  const rough = span / Math.max(height / 32, 2.5);
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((multiple) => multiple * unit >= rough * 0.999);
-  const first = Math.floor(least / step + 1e-9);
-  const count = Math.max(Math.ceil(most / step - 1e-9) - first, 1);
-  const y = (value) => top + height * (1 - Math.min(Math.max((value / step - first) / count, 0), 1));
-  return { y, top, step, bottom: top + height, ticks: Array.from({ length: count + 1 }, (_, at) => (first + at) * step) };
+  const first = Math.ceil(least / step - 1e-9);
+  const ticks = Array.from({ length: Math.floor((least + span) / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step);
+  const y = (value) => top + height * (1 - Math.min(Math.max((value - least) / span, 0), 1));
+  return { y, top, step, ticks, bottom: top + height, shows: (value) => value != null && value >= least && value <= least + span };
 }
 
 const tickPercent = (scale) => (value) => percent(value, Math.max(-Math.floor(Math.log10(scale.step * 100) + 1e-9), 0));
@@ -66,16 +67,16 @@ function rateMarks(layout, scale, onCard) {
     column.samples.map((figures, sample) => {
       const apart = Math.min(10, (column.right - column.left) / column.samples.length);
       const x = middle(column) + (sample - (column.samples.length - 1) / 2) * apart;
-      return figures.rate != null && [whisker(figures, x, `whisker sample-${sample}`), marker(sample, x, scale.y(figures.rate))];
+      return figures.rate != null && [whisker(figures, x, `whisker sample-${sample}`), scale.shows(figures.rate) && marker(sample, x, scale.y(figures.rate))];
     });
   if (!onCard) return [...layout.fine, ...layout.aside].map(sideBySide);
   const fine = layout.fine.map(({ samples: [training], ...column }) => training.rate != null && [
     whisker(training, middle(column), "whisker fine"),
-    svg("circle", { class: "fine", cx: middle(column), cy: scale.y(training.rate), r: 2.2 }),
+    scale.shows(training.rate) && svg("circle", { class: "fine", cx: middle(column), cy: scale.y(training.rate), r: 2.2 }),
   ]);
   const steps = [...layout.coarse, ...layout.aside].map((column) => {
     const level = column.samples[0].rate;
-    const step = level != null && svg("line", { class: "step", x1: column.left + 1, x2: column.right - 1, y1: scale.y(level), y2: scale.y(level) });
+    const step = scale.shows(level) && svg("line", { class: "step", x1: column.left + 1, x2: column.right - 1, y1: scale.y(level), y2: scale.y(level) });
     return [step, sideBySide(column)];
   });
   return [fine, steps];
@@ -104,18 +105,15 @@ function pointMarks(state, layout, scale) {
   });
 }
 
-// Cuts are written at the edges of the fine bins, as many as fit. Categories slant where they are crowded.
+// Categories are named, and slant where they are crowded. So are ranges if there is room, and otherwise their cuts.
 function bottomLabels(variable, layout, y) {
-  const label = (column, room) => {
-    const text = column.label.replace(/^special /, "");
-    if (text.length * CHARACTER <= room || room > 58) return svg("text", { class: "tick", x: middle(column), y }, clipped(text, Math.floor(room / 5.4)));
-    return svg("text", { class: "tick end", transform: `translate(${middle(column) + 3} ${y - 4}) rotate(-40)` }, clipped(text, 14));
-  };
-  const aside = layout.aside.map((column) => label(column, column.right - column.left));
-  if (!variable.ranges) {
-    const every = Math.ceil(11 / layout.slot);
-    return [aside, layout.fine.map((column, at) => at % every === 0 && label(column, layout.slot))];
-  }
+  const text = (column) => column.label.replace(/^special /, "");
+  const fits = (column) => text(column).length * CHARACTER <= column.right - column.left;
+  const level = (column) => svg("text", { class: "tick", x: middle(column), y }, clipped(text(column), Math.floor((column.right - column.left) / 5.6)));
+  const slanted = (column) => svg("text", { class: "tick end", transform: `translate(${middle(column) + 3} ${y - 4}) rotate(-40)` }, clipped(text(column), 14));
+  const named = (some) => some.map(some.every((column) => fits(column) || column.right - column.left > 60) ? level : slanted);
+  const aside = named(layout.aside);
+  if (!variable.ranges || layout.fine.every(fits)) return [aside, named(layout.fine.filter((_, at) => at % Math.ceil(11 / layout.slot) === 0))];
   const longest = Math.max(...layout.fine.map((column) => column.cut?.length ?? 0));
   const every = Math.ceil((longest * CHARACTER + 10) / layout.slot);
   return [aside, layout.fine.map((column, at) => at > 0 && at % every === 0 && svg("text", { class: "tick", x: column.left, y }, column.cut))];
@@ -213,17 +211,19 @@ function tooltip(state, column, top, bottom) {
 export function binChart(state, width, edit) {
   const { variable } = state;
   const layout = columns(variable, width);
-  const cuts = variable.ranges ? cutsOf(layout) : [];
+  const cuts = variable.ranges && variable.on_card ? cutsOf(layout) : [];
   const coarse = [...layout.coarse, ...layout.aside];
   const drawn = [...layout.fine, ...layout.aside];
   const top = variable.on_card ? (Math.max(0, ...cuts.map((cut) => cut.row)) + 1) * HANDLE_ROW + 4 : 0;
-  // A handful of rows can have any rate, which would flatten all the others.
-  const telling = [...layout.fine.map((column) => column.samples[0]), ...(variable.on_card ? coarse : drawn).flatMap((column) => column.samples)];
-  const enough = telling.filter((figures) => figures.rows >= 20);
-  const rates = axis([state.logistic ? 0 : null, ...(enough.length ? enough : telling).map((figures) => figures.rate)], top + 24, 190);
+  // A handful of rows can have any rate, which would flatten all the others. Such a rate may be off the chart.
+  const marked = (variable.on_card ? coarse : drawn).flatMap((column) => column.samples);
+  const all = [...marked, ...layout.fine.map((column) => column.samples[0])];
+  const enough = all.filter((figures) => figures.rows >= 20);
+  const ends = marked.filter((figures) => figures.rows >= 100).flatMap((figures) => [figures.low, figures.high]);
+  const rates = axis([state.logistic ? 0 : null, ...ends, ...(enough.length ? enough : all).map((figures) => figures.rate)], top + 24, 190);
   const shares = axis([0, ...drawn.flatMap((column) => column.samples.map((figures) => figures.share))], rates.bottom + 34, 54);
-  const points = variable.on_card && axis([0, ...coarse.flatMap((column) => [column.points, column.before])], shares.bottom + 34, 92);
-  const bottom = (points || shares).bottom + (points ? 14 : 0);
+  const points = variable.on_card && axis([0, ...coarse.flatMap((column) => [column.points, column.before])], shares.bottom + 42, 76);
+  const bottom = (points || shares).bottom + (points ? 18 : 0);
   const labels = bottomLabels(variable, layout, bottom + 15);
   const slants = labels.flat().some((label) => label && label.hasAttribute("transform"));
   const bands = variable.on_card && layout.coarse.map((column, at) => [
@@ -236,12 +236,11 @@ export function binChart(state, width, edit) {
     bands,
     grid(rates, width, rateName(state), state.logistic ? tickPercent(rates) : amount),
     grid(shares, width, "Share", tickPercent(shares)),
-    points && [grid(points, width, "Points", amount), pointMarks(state, layout, points)],
+    points && [grid({ ...points, ticks: [0], top: points.top - 8 }, width, "Points", amount), pointMarks(state, layout, points)],
     shareMarks(layout, shares),
     rateMarks(layout, rates, variable.on_card),
     labels,
     drawn.map((column) => tooltip(state, column, top, bottom)),
-    // Upper flags come first, so that their lines pass behind the lower ones.
     cuts.map((cut) => handle(variable, layout, cut, bottom, edit)),
   );
   if (variable.editable && variable.ranges) offerSplits(chart, layout, cuts, top, bottom, edit);

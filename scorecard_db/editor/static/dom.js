@@ -64,8 +64,11 @@ const places = (digits) => ({ minimumFractionDigits: digits, maximumFractionDigi
 export const fixed = (value, digits) => written(value, places(digits));
 export const signed = (value, digits) => written(value, { ...places(digits), signDisplay: "exceptZero" });
 export const percent = (value, digits = 1) => written(value, { ...places(digits), style: "percent" });
-export const amount = (value, signDisplay = "negative") =>
-  written(value, { [Math.abs(value) >= 1000 ? "maximumFractionDigits" : "maximumSignificantDigits"]: Math.abs(value) >= 1000 ? 0 : 3, signDisplay });
+export function amount(value, signDisplay = "negative") {
+  const digits = Math.abs(value) >= 100 && Number.isInteger(value) ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 };
+  return written(value, { ...digits, signDisplay, useGrouping: false });
+}
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1);
 export const plural = (count, noun) => `${fixed(count, 0)} ${noun}${count === 1 ? "" : "s"}`;
 export const clipped = (text, most) => (text.length > most ? `${text.slice(0, Math.max(most - 1, 1))}…` : text);
 
@@ -77,5 +80,5 @@ export const rateName = (state) => (state.logistic ? "Bad rate" : "Mean");
 export function delta(value, digits, better = value > 0) {
   if (value == null) return null;
   const tone = Number(value.toFixed(digits)) === 0 ? "same" : better ? "better" : "worse";
-  return html("span", { class: `delta ${tone}` }, tone === "same" ? `±${fixed(0, digits)}` : signed(value, digits));
+  return html("span", { class: `delta ${tone}` }, tone === "same" ? "same" : signed(value, digits));
 }

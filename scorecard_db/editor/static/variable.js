@@ -1,6 +1,6 @@
 // The chosen variable: its heading and controls, its charts, and the table of its bins.
 import { binChart, chartLegend, periodChart } from "./charts.js";
-import { amount, button, choice, drag, entry, fixed, html, percent, rate, rateName } from "./dom.js";
+import { amount, button, choice, drag, entry, fixed, html, percent, rate, rateName, sentence } from "./dom.js";
 
 const OTHER = -2;
 const NEW_GROUP = "new";
@@ -90,8 +90,11 @@ function pointsCell(variable, bin, edit) {
 
 function remarks(bin) {
   const was = bin.before != null && bin.before !== bin.points && html("span", { class: "was" }, `was ${amount(bin.before)}`);
-  const held = bin.fixed ? "fixed" : bin.binds && "bound";
-  return html("td", { class: "remarks" }, was, held && html("span", { class: "badge review", title: bin.constraint }, held));
+  const badge = (text, title) => html("span", { class: "badge review", title }, text);
+  const held = bin.fixed ? badge("fixed", bin.constraint)
+    : bin.follows ? badge(bin.follows, "Too few training rows fall here to fit its own points")
+    : bin.binds && badge("held", `A rule holds these points: ${bin.constraint}`);
+  return html("td", { class: "remarks" }, was, held);
 }
 
 function binTable(state, edit) {
@@ -112,7 +115,7 @@ function binTable(state, edit) {
     remarks(bin),
     html("td", { class: "number wide" }, fixed(bin.samples[0].rows, 0)),
     bin.samples.map((figures, at) => [
-      html("td", { class: at ? "number wide" : "number" }, percent(figures.share)),
+      html("td", { class: at ? "number wide share" : "number" }, percent(figures.share)),
       html("td", { class: "number", title: figures.rate != null && `${rate(state, figures.low)} to ${rate(state, figures.high)}` }, rate(state, figures.rate)),
     ]),
   );
@@ -125,7 +128,7 @@ function binTable(state, edit) {
         !at && html("td", { class: "wide" }), html("td", { class: at > 0 && "wide" }), html("th", { class: "number" }, html("span", {}, sample.name)),
       ])),
       html("tr", {}, heading("Id", "id"), heading("Bin", "bin"), variable.ranges && heading(variable.closed === "left" ? "From" : "Above"), heading("Points", "number points"), html("td"), heading("Rows", "number wide"),
-        samples.map((_, at) => [heading("Share", at ? "number wide" : "number"), heading(rateName(state))]))),
+        samples.map((_, at) => [heading("Share", at ? "number wide share" : "number"), heading(rateName(state))]))),
     html("tbody", {}, variable.bins.map(row),
       variable.groups && variable.editable && html("tr", { "data-group": NEW_GROUP, class: "new" }, html("td"), html("td", { colspan: 4 + 2 * samples.length }, "Move a category here for a new group"))),
   );
@@ -149,13 +152,13 @@ export function variablePanel(state, width, act) {
   return [
     html("h2", {}, html("bdi", {}, variable.name), html("small", {}, facts.filter(Boolean).join(", ")), variable.frozen && html("span", { class: "badge frozen" }, "frozen")),
     variable.description && html("p", { class: "note" }, variable.description),
-    !variable.on_card && html("p", { class: "note" }, `Why it is off the card: ${variable.why}.`),
+    !variable.on_card && html("p", { class: "note" }, `${sentence(variable.why)}.`),
     html("div", { class: "controls" }, controls(state, edit, act)),
     variable.notices.map((notice) => html("p", { class: "notice review" }, notice)),
     variable.bins.length > 0 && [binChart(state, width, edit), chartLegend(state)],
     variable.on_card && [html("p", { class: "note" }, hint(variable)), binTable(state, edit)],
     variable.periods && [
-      html("h3", {}, `${rateName(state)} by `, html("bdi", {}, variable.periods.by), html("small", {}, "all samples together")),
+      html("h3", {}, `${rateName(state)} by period`, html("small", {}, html("bdi", {}, variable.periods.by), ", all samples together")),
       periodChart(state, width),
     ],
   ];

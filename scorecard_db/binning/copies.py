@@ -85,9 +85,12 @@ def _confirmed(pairs: Sequence[tuple[Candidate, Candidate]], rows: Sample) -> li
         if not (both >= 0.98 * either and min(variances) > 0):
             verdicts.append(False)
             continue
-        (low, high), (kept_low, kept_high) = ranges[copy.name], ranges[kept.name]
-        is_rounded = copy.cells is not None and copy.cells.whole and kept_high - kept_low > 2 * (high - low)
-        rounding = min(1.5 / 12 / (variances[1] * (high - low) ** 2), MOST_ROUNDING) if is_rounded else 0
+        spans = [ranges[each.name][1] - ranges[each.name][0] for each in (kept, copy)]
+        coarser = int(spans[1] < spans[0])
+        cells = (kept, copy)[coarser].cells
+        is_rounded = cells is not None and cells.whole and max(spans) > 2 * min(spans) > 0.5
+        # Rounding to whole numbers adds a variance of 1/12.
+        rounding = min(1.5 / 12 / (variances[coarser] * spans[coarser] ** 2), MOST_ROUNDING) if is_rounded else 0
         verdicts.append(1 - (xy - x * y) ** 2 / (variances[0] * variances[1]) <= UNEXPLAINED + rounding)
     return verdicts
 

@@ -25,7 +25,7 @@ _PROTECTED = {
     "sex": r"(?!(es|sus|middle|wes|uni)sex)\w*sex|\w*gender\w*|(is)?(fe)?male|sexe|sexo|sexual|sesso|geschlecht|genero",
     "race": r"(applicant|borrower|customer|cust|client)?race|racial|raza|caste",
     "ethnicity": r"\w*ethnic\w*|hispanic|latino|etnia|ethnie",
-    "religion": r"\w*religi\w*|faith|creed|konfession",
+    "religion": r"\w*religi\w*|konfession",
 }
 _SENSITIVE = {
     "marital status": r"\w*marital\w*|marriage|(is)?married|divorced|widowed|familienstand|(civil|family)status",
@@ -120,7 +120,8 @@ def are_numbered_dates(name: str, cells: Cells) -> bool:
     names_a_date = any(_TIME_WORDS.fullmatch(word) for word in words)
     names_time = names_a_date or any(_UNIT_WORDS.fullmatch(word) for word in words)
     if lowest >= 1900 and highest <= 2100:
-        return names_time or (cells.whole and highest <= 2050)
+        has_steps_of_time = np.median(np.diff(cells.lowest)) <= 1 and (cells.whole or lowest >= 1990)
+        return names_time or bool(has_steps_of_time and highest <= 2050)
     if any(_EPOCH_SECONDS[0] * unit <= lowest and highest <= _EPOCH_SECONDS[1] * unit for unit in (1, 1e3, 1e6, 1e9)):
         return True
     if names_a_date and lowest >= 7_000 and highest <= 60_000:  # Days, as Unix, SAS and Excel count them.

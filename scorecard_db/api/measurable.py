@@ -186,6 +186,46 @@ class Measurable(ABC):
         spelling = get_dialect(dialect, fold_names=fold_names)
         return stability_sql(self.model, spelling, source=source, by=by, period=period, weight=weight, columns=columns)
 
+    def fairness(
+        self,
+        source: object,
+        *,
+        by: str,
+        cutoff: float,
+        cuts: Sequence[float] | None = None,
+        variables: bool = False,
+        con: object = None,
+        read: Reading = None,
+        target: str | None = None,
+        bad: object = None,
+        good: object = None,
+        weight: str | None = None,
+    ) -> "pd.DataFrame":
+        """Compare groups of applicants with the most approved group. Labels are optional.
+
+        Args:
+            source: The applicants, approved or not.
+            by: The column of groups. A number with many values is divided at its quartiles.
+            cutoff: The riskiest score that is approved.
+            cuts: Where `by` is a number, the values at which groups start, such as `[62]`.
+            variables: Give a row for each group and variable, which splits the difference of mean scores exactly.
+            con: The connection that holds `source`, if it is a table's name.
+            read: How to read a file, as in a spec's `[read]` table.
+            target: The column of labels, where it is not the fit's. `bad`, `good` and `weight` are as in `evaluate`.
+
+        Returns:
+            A row a group: `group`, `rows`, `approval_rate`, `impact_ratio`, `standardised_difference` and the leading
+            `proxy`, and with labels `gini`, `predicted` and `observed`. `_low` and `_high` are 95% intervals.
+
+        Example:
+            >>> card.fairness("applicants.parquet", by="sex", cutoff=560)
+        """
+        from scorecard_db.validation.fairness import fairness
+
+        roles = Roles(target, bad, good, weight)
+        found = fairness(self.model, source, roles, by=by, cutoff=cutoff, cuts=cuts, con=con, read=read)
+        return found.variables if variables else found.groups
+
     def report(
         self,
         path: PathLike,
@@ -197,14 +237,39 @@ class Measurable(ABC):
         by: str | None = None,
         period: Period | None = None,
         title: str | None = None,
+        cutoff: float | None = None,
+        gain: float | str | None = None,
+        loss: float | str | None = None,
+        target: str | None = None,
+        bad: object = None,
+        good: object = None,
+        weight: str | None = None,
     ) -> Path:
-        """Write HTML or xlsx, by the path's ending. `data` is the fit's table, which is split as the fit split it."""
-        from scorecard_db.report.report import write_report
+        """Write the validation report: a verdict, and the figures behind it. It needs the extra `report`.
 
-        destination = check_output(path, self._made_from)
-        return write_report(
-            self.model, destination, data, samples=samples, con=con, read=read, by=by, period=period, title=title
-        )
+        Args:
+            path: A .html page, a .xlsx workbook, or a .csv file of the card's table alone.
+            data: The fit's table, which is split again as the fit split it.
+            samples: Further sources by name, with labels or without.
+            con: The connection that holds the sources, if they are tables' names.
+            read: How to read files, as in a spec's `[read]` table.
+            by: A column of dates, periods or groups that divides each sample.
+            period: How to group the dates of `by`: "month" (the default), "quarter" or "year".
+            title: The report's heading.
+            cutoff: The cut-off at which the groups of the spec's `protected` columns are compared.
+            gain: What an approved good earns. It and `loss`, `target`, `bad`, `good` and `weight` are as in `evaluate`.
+
+        Returns:
+            The path that was written.
+
+        Example:
+            >>> card.report("report.html", "loans.csv", samples={"2025": "2025.csv"}, by="applied", period="quarter")
+        """
+        from scorecard_db.report.report import write_report
+        from scorecard_db.report.review import ReviewOptions
+
+        options = ReviewOptions(con, read, by, period, cutoff, gain, loss, Roles(target, bad, good, weight))
+        return write_report(self.model, check_output(path, self._made_from), data, samples, options, title)
 
     def charts(
         self,
@@ -215,8 +280,26 @@ class Measurable(ABC):
         read: Reading = None,
         by: str | None = None,
         period: Period | None = None,
+        gain: float | str | None = None,
+        loss: float | str | None = None,
+        target: str | None = None,
+        bad: object = None,
+        good: object = None,
+        weight: str | None = None,
     ) -> "Charts":
-        """The report's charts, as matplotlib figures."""
-        from scorecard_db.report.report import charts
+        """Measure the model as `report` does, and give the report's charts one at a time.
 
-        return charts(self.model, data, samples=samples, con=con, read=read, by=by, period=period)
+        Args:
+            data: The fit's table. It and every other argument are as in `report`.
+
+        Returns:
+            An object whose methods each draw a matplotlib figure, such as `roc()`, `profit()` and `variable("age")`.
+
+        Example:
+            >>> card.charts("loans.csv", by="applied").over_time("age").savefig("age.png")
+        """
+        from scorecard_db.report.report import charts
+        from scorecard_db.report.review import ReviewOptions
+
+        options = ReviewOptions(con, read, by, period, None, gain, loss, Roles(target, bad, good, weight))
+        return charts(self.model, data, samples, options)

@@ -1,4 +1,4 @@
-"""`scorecard-db evaluate`, `report`, `monitor` and `compare`."""
+"""`scorecard-db evaluate`, `report`, `fairness`, `monitor` and `compare`."""
 
 from contextlib import ExitStack
 from enum import StrEnum
@@ -32,6 +32,11 @@ if TYPE_CHECKING:
 
 SHIFT_FOUND = 3
 """The exit status of `monitor`. A refusal is 1, and a wrong option 2."""
+_FAIRNESS_PARTS = (
+    ("rows", "approval_rate", "impact_ratio", "impact_ratio_low", "impact_ratio_high"),
+    ("mean_score", "standardised_difference", "proxy", "proxy_share"),
+    ("gini", "gini_low", "gini_high", "rank_correlation", "predicted", "observed", "observed_low", "observed_high"),
+)
 
 
 class EvaluationTable(StrEnum):
@@ -116,6 +121,13 @@ def report(
     by: By = None,
     period: Period = None,
     title: Annotated[str | None, option("The report's heading.", "TEXT")] = None,
+    cutoff: Annotated[float | None, option("The cut-off at which protected groups are compared.", "SCORE")] = None,
+    gain: Gain = None,
+    loss: Loss = None,
+    target: Target = None,
+    bad: Bad = None,
+    good: Good = None,
+    weight: Weight = None,
 ) -> None:
     """Write the validation report, as one HTML file or a workbook."""
     from scorecard_db.data.sources import Source, open_source
@@ -134,11 +146,43 @@ def report(
             return source
 
         check_output(out, [card])
-        choices: dict[str, Any] = {"by": by, "period": period, "title": title}
+        choices: dict[str, Any] = {"by": by, "period": period, "title": title, "cutoff": cutoff}
+        choices |= {"gain": _amount(gain), "loss": _amount(loss)}
+        choices |= {"target": target, "bad": bad, "good": good, "weight": weight}
         samples = {name: open_rows(where, options.read()) for name, where in pairs}
         fitted_on = open_rows(data, options.read(model.record.spec.read)) if data else None
         model.report(out, fitted_on, samples=samples, **choices)
     say(f"Saved the report in {out}")
+
+
+@with_option_groups
+def fairness(
+    card: CardFile,
+    data: Data,
+    options: DataOptions,
+    by: Annotated[str, option("The column of groups, such as sex.", "COLUMN")],
+    cutoff: Annotated[float, option("The riskiest score that is approved.", "SCORE")],
+    cut: Annotated[list[float] | None, option("Where a group of a number starts. Repeat for several.", "N")] = None,
+    variables: Annotated[bool, typer.Option("--variables", help="Split each group's difference by variable.")] = False,
+    target: Target = None,
+    bad: Bad = None,
+    good: Good = None,
+    weight: Weight = None,
+    json: Json = False,
+) -> None:
+    """Compare groups of applicants: approval rates, impact ratios, proxies, and with labels Gini and calibration."""
+    model = load(card)
+    roles: dict[str, Any] = {"target": target, "bad": bad, "good": good, "weight": weight}
+    with options.open(data) as source:
+        table = model.fairness(source, by=by, cutoff=cutoff, cuts=cut or None, variables=variables, **roles)
+    if json or variables:
+        _print(table, json)
+        return
+    # The whole table is too wide for a terminal.
+    for place, columns in enumerate(_FAIRNESS_PARTS):
+        if len((part := table.filter(["group", *columns])).columns) > 1:
+            print(end="\n" * (place > 0))
+            print_frame(part)
 
 
 @with_option_groups

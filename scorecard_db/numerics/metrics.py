@@ -69,13 +69,16 @@ def discrimination(
     error = math.sqrt((variances * (placements - auc) ** 2).sum(axis=1) @ (sizes / (sizes - 1)))
     low, high = auc - Z_95 * error, auc + Z_95 * error
     if sizes.min() < SMALL_CLASS:
-        least, most = _newcombe_interval(auc, sizes)
+        least, most = auc_score_interval(auc, sizes)
         low, high = min(low, least), max(high, most)
     return Discrimination(auc, ks, error, (max(low, 0.0), min(high, 1.0)), _ks_interval(so_far, variances))
 
 
-def _newcombe_interval(auc: float, sizes: Floats) -> Interval:
-    """The AUCs that a score test does not reject, with Hanley and McNeil's variance as Newcombe (2006) modified it."""
+def auc_score_interval(auc: float, sizes: Floats) -> Interval:
+    """The AUCs that a score test does not reject, with Hanley and McNeil's variance as Newcombe (2006) modified it.
+
+    `sizes` are the numbers of bads and goods.
+    """
     true = np.linspace(0, 1, 2001)
     spread = 1 + (sizes.mean() - 1) * ((1 - true) / (2 - true) + true / (1 + true))
     held = np.append(true[(auc - true) ** 2 <= Z_95**2 * true * (1 - true) * spread / sizes.prod()], auc)
@@ -116,6 +119,17 @@ def psi_terms(expected: ArrayLike, actual: ArrayLike) -> Floats:
     floor = np.where(larger > 0, np.minimum(larger, EMPTY_SHARE), EMPTY_SHARE)
     terms: Floats = (after - before) * np.log(np.where(after > 0, after, floor) / np.where(before > 0, before, floor))
     return terms
+
+
+def effective_rows(bad: Floats, good: Floats, bad_squares: Floats, good_squares: Floats) -> Floats:
+    """The unweighted rows that would measure a rate as precisely as these weighted ones do.
+
+    The squares are each class's sum of squared sampling weights, or of its frequency weights. Kish's figure, which is
+    the answer for one class, would be far too small where only the goods were sampled.
+    """
+    rate = ratio(bad, bad + good)
+    by_class = ratio(bad * good, bad_squares * (1 - rate) ** 2 + good_squares * rate**2)
+    return np.where(by_class > 0, by_class, ratio((bad + good) ** 2, bad_squares + good_squares))
 
 
 def jeffreys(bad: Floats, count: Floats, predicted: Floats) -> tuple[Floats, Floats, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from scorecard_db.numerics.arrays import Floats, Indices
-from scorecard_db.numerics.metrics import Discrimination, discrimination, ratio
+from scorecard_db.numerics.metrics import Discrimination, discrimination, effective_rows, ratio
 
 DECILES = 10
 MAX_LEVELS = 1_000
@@ -98,10 +98,8 @@ class ScoreCounts:
 
     @property
     def effective_rows(self) -> Floats:
-        """For each level, the unweighted rows that would measure its bad rate as precisely. Kish's, for one class."""
-        rate, good_squares = ratio(self.bad, self.count), self.squares - self.bad_squares
-        by_class = ratio(self.bad * self.good, self.bad_squares * (1 - rate) ** 2 + good_squares * rate**2)
-        return np.where(by_class > 0, by_class, ratio(self.count**2, self.squares))
+        """For each level, the unweighted rows that would measure its bad rate as precisely."""
+        return effective_rows(self.bad, self.good, self.bad_squares, self.squares - self.bad_squares)
 
     def discrimination(self) -> Discrimination:
         """The exact AUC, Gini and KS, with their intervals."""

@@ -1,18 +1,20 @@
 """The report's charts, one at a time."""
 
 import math
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from scorecard_db.data.groups import NO_VALUE
+from scorecard_db.data.periods import in_time_order
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.tables import find_variable
+from scorecard_db.model.base import Model
+from scorecard_db.model.card import Characteristic
+from scorecard_db.numerics.metrics import ratio
 from scorecard_db.report import figures
 from scorecard_db.report.figures import (
     MUTED,
@@ -27,11 +29,12 @@ from scorecard_db.report.figures import (
     square,
     styled,
 )
-from scorecard_db.report.review import PSI_SHIFTED, PSI_WATCH, Review
+from scorecard_db.report.review import Review, ReviewedSample
 from scorecard_db.validation.evaluation import Evaluation
+from scorecard_db.validation.training_bins import SCORE
 
 _HISTOGRAM_BARS = 30
-_MOST_PERIOD_LABELS = 12
+_FEWEST_ROWS_A_POINT = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,8 +43,14 @@ class Charts:
 
     review: Review
 
+    @property
+    def model(self) -> Model:
+        return self.review.model
+
     def __repr__(self) -> str:
-        methods = "roc, ks, distribution, calibration, gains, cutoffs, trend, points, variable"
+        methods = (
+            "roc, ks, distribution, calibration, gains, cutoffs, profit, grades, trend, points, variable, over_time"
+        )
         return f"<Charts of {', '.join(sample.name for sample in self.review.samples)}: {methods}>"
 
     @styled
@@ -65,7 +74,7 @@ class Charts:
         widest = f"KS {_figure(found.ks)} at {scores[at]:.4g}"
         axes.plot([scores[at]] * 2, [bads[at], goods[at]], color=figures.INK, linewidth=1, label=widest)
         axes.set_ylim(0, 1.01)
-        axes.legend(loc="lower left" if self.review.card.higher_is_safer else "lower right")
+        axes.legend(loc="lower left" if self.model.higher_is_safer else "lower right")
         return chart
 
     @styled
@@ -77,7 +86,7 @@ class Charts:
         locator = MaxNLocator(_HISTOGRAM_BARS, integer=bool(np.all(scores % 1 == 0)), steps=[1, 2, 4, 5, 10])
         edges = np.asarray(locator.tick_values(scores.min(), scores.max() + 1e-9 * (1 + abs(scores.max()))))
         classes = [("good_approved", "goods", SAFE), ("bad_approved", "bads", RISKY)]
-        if self.review.card.loss == "linear":
+        if not self.model.loss.has_classes:
             classes = [("approval_rate", "all rows", figures.SAMPLE_COLOURS[0])]
             axes.set_ylabel("Share of rows")
         for key, label, colour in classes:
@@ -89,7 +98,7 @@ class Charts:
 
     @styled
     def calibration(self) -> Chart:
-        logistic = self.review.card.loss == "logistic"
+        logistic = self.model.loss.has_classes
         chart, axes = square("Calibration by score band", "Predicted", "Observed, with 95% interval", "xy" * logistic)
         for name, found in self._evaluations("calibration").items():
             bands = found.calibration.dropna(subset="observed")
@@ -106,7 +115,7 @@ class Charts:
 
     @styled
     def gains(self) -> Chart:
-        logistic = self.review.card.loss == "logistic"
+        logistic = self.model.loss.has_classes
         captured = "Bads captured" if logistic else "Share of the target's total"
         chart, axes = square("Cumulative gains", "Rows, riskiest first", captured, "xy")
         for name, found in self._evaluations("gains").items():
@@ -118,7 +127,7 @@ class Charts:
 
     @styled
     def cutoffs(self) -> Chart:
-        logistic = self.review.card.loss == "logistic"
+        logistic = self.model.loss.has_classes
         outcome = "Bad rate" if logistic else "Mean"
         chart, axes = square("Cut-off trade-off", "Approval rate", f"{outcome} of the approved", "x" + "y" * logistic)
         for name, found in self._evaluations("cutoffs").items():
@@ -130,60 +139,130 @@ class Charts:
         return chart
 
     @styled
+    def profit(self) -> Chart:
+        """Profit per applicant at each cut-off, with each sample's best marked."""
+        found = self._evaluations("profit", logistic=True)
+        if not all("profit" in each.cutoffs for each in found.values()):
+            raise ScorecardError("the profit chart needs gain= and loss=: what a good earns, and what a bad costs.")
+        chart, axes = square("Profit by cut-off", "Cut-off", "Profit per applicant", "")
+        for name, each in found.items():
+            best = [int(each.cutoffs["profit"].argmax())] * math.isfinite(each.best_cutoff)
+            style = self._line(name, marked=True, markevery=best, markersize=6)
+            axes.plot(each.cutoffs["cutoff"], each.cutoffs["profit_per_applicant"], **style)
+        axes.axhline(0, color=MUTED, linewidth=0.6)
+        self._legend(axes, {name: _best(each.best_cutoff) for name, each in found.items()}, "best")
+        return chart
+
+    @styled
+    def grades(self, sample: str | None = None) -> Chart:
+        """Each grade's observed bad rate, with its interval, against its mean probability."""
+        name, found = self._one("grades", sample, logistic=True)
+        if (table := found.grades) is None:
+            raise ScorecardError("the grades chart needs a model with grades. Add them with with_grades.")
+        chart, axes = square(f"Grades, {clipped(name)}", "Grade", "Bad rate, with 95% interval", "y")
+        reach = np.abs(table[["observed_low", "observed_high"]].to_numpy().T - table["observed"].to_numpy())
+        axes.bar(table.index, table["predicted"], 0.7, color="#c9d3e0", label="predicted")
+        style = self._line(name, marked=True, linestyle="none", elinewidth=0.7)
+        axes.errorbar(table.index, table["observed"], reach, label="observed", **style)
+        _label_some(axes, list(table["grade"]), 48)
+        axes.grid(axis="x", visible=False)
+        axes.legend(loc="upper left")
+        return chart
+
+    @styled
     def trend(self) -> Chart:
-        """Ranking and the score's PSI, by period or segment."""
-        tables = {s.name: s.stability_by_period for s in self.review.samples if s.stability_by_period is not None}
-        if not tables:
-            raise ScorecardError("the trend chart needs periods or segments. Name their column with by=.")
-        scores = {name: table[table["variable"] == "score"] for name, table in tables.items()}
-        labels = list(dict.fromkeys(label for table in scores.values() for label in table["period"]))
-        # Only periods have an order for a line to follow.
-        dated = all(re.fullmatch(r"\d{4}[-Q\d]*", label) or label == NO_VALUE for label in labels)
-        if dated:
-            labels.sort(key=lambda label: (label == NO_VALUE, label))
-        joined: dict[str, Any] = {} if dated else {"linestyle": "none"}
-        key, title = (
-            ("gini", "Gini") if self.review.card.loss == "logistic" else ("rank_correlation", "Rank correlation")
-        )
-        chart = Chart(figsize=(WIDE, 4.0))
-        upper, lower = chart.subplots(2, sharex=True, gridspec_kw={"hspace": 0.3})
+        """The ranking and the score's PSI by period. For groups that are not periods, the ranking alone."""
+        divided = [each for each in self.review.samples if each.groups and (each.periods or each.evaluation)]
+        if not divided:
+            raise ScorecardError("the trend chart needs periods, or groups with labels. Name their column with by=.")
+        labels, key = self._group_labels(divided), self.model.loss.ranking
+        titles = ["Gini" if self.model.loss.has_classes else "Rank correlation"] * any(s.evaluation for s in divided)
+        titles += ["PSI of the score"] * any(each.periods for each in divided)
+        chart = Chart(figsize=(WIDE, 0.6 + 1.7 * len(titles)))
+        panels = chart.subplots(len(titles), sharex=True, squeeze=False, gridspec_kw={"hspace": 0.3})[:, 0]
         chart.frame(0.55, 0.35, 0.3, 0.45)
-        for name, table in scores.items():
-            lower.plot(list(map(labels.index, table["period"])), table["psi"], **self._line(name, marked=True) | joined)
-            parts = found.segments if (found := self.review.evaluations.get(name)) else {}
-            ranking = [part.figures[key] for part in parts.values()]
-            upper.plot(list(map(labels.index, parts)), ranking, **self._line(name, marked=True) | joined)
-        for limit in (PSI_WATCH, PSI_SHIFTED):
-            lower.axhline(limit, color=RISKY, linewidth=0.6, linestyle=":")
-        shown = range(0, len(labels), -(-len(labels) // _MOST_PERIOD_LABELS))
-        lower.set_xticks(shown, [clipped(labels[place], 110 // len(shown)) for place in shown])
-        lower.set(title="PSI of the score", ylim=(0, None))
-        upper.set(title=title, ylim=(min(0, upper.get_ylim()[0]), 1))
-        chart.legend(lower.lines[: len(scores)], _side_by_side(scores), loc="upper right", ncols=len(scores))
+        drawn = {}
+        for sample in divided:
+            # Only periods have an order for a line to follow.
+            style = self._line(sample.name, marked=True) | ({} if sample.periods else {"linestyle": "none"})
+            if sample.evaluation:
+                parts = {label: part for label, part in sample.evaluation.segments.items() if label in labels}
+                ranking = [part.figures[key] for part in parts.values()]
+                (drawn[sample.name],) = panels[0].plot(list(map(labels.index, parts)), ranking, **style)
+                panels[0].set_ylim(min(0, panels[0].get_ylim()[0], *np.nan_to_num(ranking)), 1)
+            if (table := sample.stability_by_period) is not None:
+                table = table[(table["variable"] == SCORE) & table["period"].isin(labels)]
+                (drawn[sample.name],) = panels[-1].plot(list(map(labels.index, table["period"])), table["psi"], **style)
+        if any(each.periods for each in divided):
+            for limit in self.review.limits.psi:
+                panels[-1].axhline(limit, color=RISKY, linewidth=0.6, linestyle=":")
+            panels[-1].set_ylim(0, None)
+        for axes, title in zip(panels, titles, strict=True):
+            axes.set_title(title)
+        _label_some(panels[-1], labels, 110)
+        chart.legend(drawn.values(), _side_by_side(drawn), loc="upper right", ncols=len(drawn))
+        return chart
+
+    @styled
+    def over_time(self, name: str) -> Chart:
+        """The bad rate of each of a variable's bins, period by period. Lines that cross show a change of risk order.
+
+        The labelled samples are pooled. A point needs ten rows, and only the largest bins are drawn.
+        """
+        index, variable = self._variable(name)
+        if not (dated := [each for each in self.review.samples if each.periods and each.evaluation]):
+            raise ScorecardError("this chart needs labelled rows and their periods. Name a column of dates with by=.")
+        labels, sums = self._group_labels(dated), {}
+        for sample in dated:
+            assert sample.by_group
+            for label, at in sample.periods.items():
+                counts = sample.by_group.bins[1 + index][at]
+                sums[label] = sums.get(label, 0) + np.array([counts.rows, counts.count, counts.bad])
+        rows, count, bad = np.stack([sums[label] for label in labels], axis=1)
+        rates = np.where(rows >= _FEWEST_ROWS_A_POINT, ratio(bad, count), np.nan)
+        largest = np.argsort(-count.sum(axis=0), kind="stable")[: len(figures.BIN_COLOURS)]
+        shown = sorted(place for place in largest.tolist() if np.isfinite(rates[:, place]).any())
+        chart = Chart(figsize=(WIDE, max(1.7, 0.5 + 0.165 * len(shown))))
+        axes = chart.subplots()
+        chart.frame(0.66, 0.28, 2.1, 0.28)
+        for place, colour, marker in zip(shown, figures.BIN_COLOURS, cycle(figures.SAMPLE_MARKERS), strict=False):
+            axes.plot(rates[:, place], color=colour, marker=marker, linewidth=1, markersize=3)
+        axes.set_title(
+            f"{'Bad rate' if self.model.loss.has_classes else 'Mean'} of each bin, by {clipped(str(self.review.by))}"
+        )
+        if self.model.loss.has_classes:
+            axes.set_ylim(0, None)
+            axes.yaxis.set_major_formatter(percent())
+        _label_some(axes, labels, 72, most=8)
+        names = [clipped(variable.binning.label(variable.bins[place].id), 24) for place in shown]
+        chart.legend(axes.lines, names, loc="center left", bbox_to_anchor=(1 - 1.85 / WIDE, 0.5), labelspacing=0.3)
         return chart
 
     @styled
     def points(self, most: int = 25) -> Chart:
         """The range of points of each variable, widest first."""
-        binned = [variable for variable in self.review.card.variables if variable.slope is None]
+        binned = [variable for variable in self.model.binned if variable.slope is None]
         spans = {each.name: [bin.points for bin in each.bins if bin.rows] for each in binned}
         names = sorted(spans, key=lambda name: min(spans[name]) - max(spans[name]))[:most]
         chart, (axes,) = rows_chart(names, [1], 0.2)
         for end in (min, max):
             self._point_bars(axes, [end(spans[name]) for name in names])
-        axes.set_title("Least and most points" + f", for the {most} widest ranges" * (len(spans) > most))
+        axes.set_title(
+            f"Least and most {'points' if self.model.cards else 'mean points of a bin'}"
+            + f", for the {most} widest ranges" * (len(spans) > most)
+        )
         return chart
 
     @styled
     def variable(self, name: str) -> Chart:
         """Each bin's share of the rows and bad rate in every sample, and its points."""
-        variable, logistic = find_variable(self.review.card, name), self.review.card.loss == "logistic"
+        (_, variable), logistic = self._variable(name), self.model.loss.has_classes
         samples = self.review.bins[name]
         used = np.flatnonzero(np.any([table["rows"] > 0 for table in samples.values()], axis=0))
         bins = [variable.bins[place] for place in used]
         chart, (share, rate, points) = rows_chart([variable.binning.label(bin.id) for bin in bins], [1, 1, 1], 0.19)
         # A line joins only the ranges, since nothing else has an order.
-        ranges = sum(bin.id >= 0 for bin in bins) if variable.binning.groups is None else 0
+        ranges = sum(bin.id >= 0 for bin in bins) if variable.binning.has_order else 0
         rows, thickness = np.arange(len(bins)), 0.72 / len(samples)
         for place, (sample, table) in enumerate(samples.items()):
             dots, shown = self._line(sample, marked=True, linestyle="none", clip_on=False), table.iloc[used]
@@ -194,14 +273,30 @@ class Charts:
         self._point_bars(points, [bin.points for bin in bins])
         share.set_title("Share of rows")
         rate.set(title="Bad rate" if logistic else "Mean", xlim=(0 if logistic else None, None))
-        points.set_title("Points" if variable.slope is None else f"Points, plus {variable.slope:.4g} x value")
+        title = "Points" if self.model.cards else "Mean points"
+        points.set_title(title if variable.slope is None else f"Points, plus {variable.slope:.4g} x value")
         for axes in (share, rate)[: 1 + logistic]:
             axes.xaxis.set_major_formatter(percent())
         chart.legend(rate.lines[1::2], _side_by_side(samples), loc="lower right", ncols=len(samples), borderpad=0)
         return chart
 
+    def _variable(self, name: str) -> tuple[int, Characteristic]:
+        names = [each.name for each in self.model.binned]
+        if name in names:
+            return names.index(name), self.model.binned[names.index(name)]
+        reasons = [card.dropped[name] for card in self.model.cards.values() if name in card.dropped]
+        if reasons:
+            raise ScorecardError(f"{name!r} is not on the card: {reasons[0]}")
+        raise ScorecardError(f"the {self.review.noun} has no binned variable {name!r}. {suggest(name, names)}")
+
+    def _group_labels(self, samples: Sequence[ReviewedSample]) -> list[str]:
+        """The periods of all the samples in time order, or else their other groups."""
+        if periods := list(dict.fromkeys(label for each in samples for label in each.periods)):
+            return [periods[at] for at in in_time_order(periods) or range(len(periods))]
+        return list(dict.fromkeys(label for each in samples if each.evaluation for label in each.evaluation.segments))
+
     def _point_bars(self, axes: Axes, points: Sequence[float]) -> None:
-        colours = [SAFE if (each > 0) == self.review.card.higher_is_safer else RISKY for each in points]
+        colours = [SAFE if (each > 0) == self.model.higher_is_safer else RISKY for each in points]
         labels = [
             format(each, "z,.0f" if abs(each) >= 1000 else "z.4g").replace("-", "\N{MINUS SIGN}") for each in points
         ]
@@ -222,7 +317,7 @@ class Charts:
         axes.legend(drawn, [clipped(name, 22) + ending for name, ending in endings.items()], loc=where)
 
     def _evaluations(self, chart: str, *, logistic: bool = False) -> dict[str, Evaluation]:
-        if logistic and self.review.card.loss == "linear":
+        if logistic and not self.model.loss.has_classes:
             raise ScorecardError(f'the {chart} chart needs goods and bads, and this card has loss = "linear".')
         if not self.review.evaluations:
             raise ScorecardError(f"the {chart} chart needs labelled rows. Give charts() the fit's table, or samples=.")
@@ -235,6 +330,16 @@ class Charts:
         if name not in found:
             raise ScorecardError(f"there is no labelled sample {name!r}. {suggest(name, found)}")
         return name, found[name]
+
+
+def _label_some(axes: Axes, labels: Sequence[str], characters: int, most: int = 12) -> None:
+    """Label the x axis at even steps, with about so many characters in all."""
+    shown = range(0, len(labels), -(-len(labels) // most))
+    axes.set_xticks(shown, [clipped(labels[place], max(characters // len(shown), 2)) for place in shown])
+
+
+def _best(cutoff: float) -> str:
+    return f", best at {cutoff:.5g}" if math.isfinite(cutoff) else ", no profit"
 
 
 def _side_by_side(names: Collection[str]) -> list[str]:

@@ -22,6 +22,7 @@ WIDE, HALF = 8.0, 3.95
 INK, MUTED = "#1b2433", "#5d6878"
 SAFE, RISKY = "#2f6f62", "#b0413e"
 SAMPLE_COLOURS = ("#1f3f6e", "#3f9bb8", "#d38b2c", "#8a5fa8", "#6f8f3a", "#8a8f98")
+BIN_COLOURS = (*SAMPLE_COLOURS, "#b0413e", "#2f6f62", "#c97fa8", "#7a5230")
 SAMPLE_MARKERS = "osD^vP"
 """With the dashes, they tell the samples apart on a page printed in grey."""
 SAMPLE_DASHES: tuple[Any, ...] = ("-", (0, (5, 1.5)), (0, (2, 1)), "-.", (0, (1, 1)), (0, (7, 3)))

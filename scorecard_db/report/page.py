@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from scorecard_db.numerics.metrics import EMPTY_SHARE
 from scorecard_db.report.charts import Charts
 from scorecard_db.report.review import Review
-from scorecard_db.report.sections import Tables, base_points, scale_sentence
+from scorecard_db.report.sections import Tables
 from scorecard_db.report.table import Table, spelled
 from scorecard_db.report.verdict import verdict_of
 from scorecard_db.spec.toml import to_toml
@@ -27,14 +27,13 @@ def page_of(review: Review, title: str) -> str:
     return environment.get_template("report.html").render(
         title=title,
         today=date.today(),
-        model=review.card,
+        model=review.model,
+        record=review.model.record,
         review=review,
         verdict=verdict_of(review),
         tables=Tables(review),
         charts=Charts(review),
-        base_points=base_points(review.card),
-        scale=scale_sentence(review.card),
-        spec=to_toml(review.card.spec),
+        spec=to_toml(review.model.record.spec),
         empty_share=EMPTY_SHARE,
         fingerprint=review.fingerprint,
     )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from scorecard_db.text import printable
 
+_WITH_INTERVALS = ("observed", "gini", "impact_ratio", "standardised_difference", "points")
 _HEADINGS = {
     **{key: key.upper() for key in ("auc", "ks", "woe", "iv", "psi", "vif", "rmse")},
     "r2": "R²",
@@ -16,10 +17,9 @@ _HEADINGS = {
     "p_value": "p-value",
     "p_value_bins": "p-value on bins - 1",
     "std_error": "Standard error",
-    "observed_low": "95% low",
-    "observed_high": "95% high",
-    "gini_low": "95% low",
-    "gini_high": "95% high",
+    **{f"{key}_{end}": f"95% {end}" for key in _WITH_INTERVALS for end in ("low", "high")},
+    "kept": "Risk order kept",
+    "max_probability": "Highest probability",
     "cutoff": "Cut-off",
     "contribution": "Marginal contribution",
     "refit_contribution": "Loss if dropped",
@@ -34,7 +34,7 @@ _HEADINGS = {
 }
 _SHARES = (
     *("share", "bad_rate", "declined_bad_rate", "approval_rate", "bad_approved", "good_approved", "shift_share"),
-    *("cumulative_share", "cumulative_bad", "cumulative_good", "cumulative_total"),
+    *("cumulative_share", "cumulative_bad", "cumulative_good", "cumulative_total", "training_share"),
 )
 _FORMS = {
     **dict.fromkeys(_SHARES, "z.1%"),
@@ -44,6 +44,10 @@ _FORMS = {
     **dict.fromkeys(("p_value", "p_value_bins"), ".3f"),
     **dict.fromkeys(("log_loss", "brier"), ".4f"),
     **dict.fromkeys(("lift", "vif"), "z.2f"),
+    **{f"{key}{end}": "z.2f" for key in ("impact_ratio", "standardised_difference") for end in ("", "_low", "_high")},
+    **dict.fromkeys(("gini_before", "gini_after", "r2_before", "r2_after"), "z.3f"),
+    "kept": "z.0%",
+    "max_probability": ".2%",
     # One column holds values in many units.
     **dict.fromkeys(("estimate", "std_error", "slope"), "z,.6g"),
 }
@@ -51,6 +55,7 @@ LOGISTIC_FORMS = {
     **dict.fromkeys(("predicted", "observed", "observed_low", "observed_high"), ".2%"),
     **dict.fromkeys(("mean_score", "mean_points"), "z,.1f"),
     "shift": "+z.2f",
+    "difference": "+z.1f",
     "woe": "z.2f",
     **dict.fromkeys(("contribution", "refit_contribution"), "z.4f"),
 }
@@ -71,7 +76,7 @@ class Table:
     title: str
     columns: list[Column]
     rows: list[list[Any]]
-    """Plain values, with None for a gap."""
+    """Plain values, with None for a missing one."""
     note: str = ""
 
     @classmethod

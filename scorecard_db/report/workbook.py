@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,15 @@ _WIDEST_COLUMN = 70
 _FORMULA_START = r"^(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r])"
 
 
-def write_card_csv(model: CardRecord, path: Path) -> None:
-    """The card's table, under a row for the base points. Text that a spreadsheet would run gets an apostrophe first."""
-    base = pd.DataFrame({"variable": ["(base points)"], "points": [model.base_points]})
-    table = card_table(model)
-    table = pd.concat([base, table.astype(object)])[table.columns]
-    for column in ("variable", "bin", "constraint"):
+def write_card_csv(cards: Mapping[str, CardRecord], path: Path) -> None:
+    """Each card's table, under a row for its base points. Text that a spreadsheet would run gets an apostrophe."""
+    tables = []
+    for segment, card in cards.items():
+        base, table = pd.DataFrame({"variable": ["(base points)"], "points": [card.base_points]}), card_table(card)
+        table = pd.concat([base, table.astype(object)])[table.columns]
+        tables.append(table.assign(segment=segment)[["segment", *table.columns]] if segment else table)
+    table = pd.concat(tables)
+    for column in table.columns:
         table[column] = [re.sub(_FORMULA_START, "'", cell) if isinstance(cell, str) else cell for cell in table[column]]
     # Without the mark, Excel reads UTF-8 in the local code page.
     table.convert_dtypes().to_csv(path, index=False, encoding="utf-8-sig")
@@ -45,22 +49,34 @@ def write_workbook(review: Review, title: str, path: Path) -> None:
         "Verdict": Table.of(f"{title}: {verdict.headline}", findings, f"Card {review.fingerprint}. {verdict.summary}"),
         "Checks": Table.of("Checks", checks),
         "Performance": tables.performance(),
+        "Scope": tables.scope(),
         "Card": tables.card(),
         "Variables": tables.variables(),
+        "Descriptions": tables.descriptions(),
         "Coefficients": tables.coefficients(),
         "Gains": tables.gains(),
         "Calibration": tables.calibration(),
         "Cut-offs": tables.cutoffs(every=True),
-        "Segments": tables.segments(),
+        "Best cut-offs": tables.best_cutoffs(),
+        "Master scale": tables.master_scale(),
+        "Grades": tables.grades(),
+        "Grade tests": tables.grade_tests(),
+        "Grade shares": tables.grade_shares(),
+        "Fairness": tables.of_protected(lambda fairness: fairness.groups, "Fairness"),
+        "Proxies": tables.of_protected(lambda fairness: fairness.variables, "Mean points by protected group"),
+        "Segments": tables.by_group(in_time=any(sample.groups and sample.groups.in_time for sample in review.samples)),
         "Stability": tables.stability(),
         "Stability by period": tables.stability(by_period=True),
         "Variables by sample": tables.variables_by_sample(),
-        "Bins by sample": tables.bins(review.card.variables),
+        "Bins by sample": tables.bins(review.model.binned),
         "Constraints": tables.constraints(),
+        "Overrides": tables.overrides(),
+        "Edits": tables.edits(),
+        "Other models": tables.other_models(),
         "Selection": tables.steps(),
         "Dropped": tables.dropped(),
         "Reproduction": tables.reproduction(),
-        "Spec": Table.of("Spec", pd.DataFrame({"line": to_toml(review.card.spec).splitlines()})),
+        "Spec": Table.of("Spec", pd.DataFrame({"line": to_toml(review.model.record.spec).splitlines()})),
     }
     with (
         path.open("wb") as file,

@@ -1,7 +1,8 @@
 """Tables by score band and by cut-off, from counts by score."""
 
+import math
 from collections.abc import Sequence
-from numbers import Integral
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,15 @@ def checked_bands(bands: int | Sequence[float] | None) -> int | list[float] | No
     """A number of bands, or their cuts in rising order."""
     if bands is None or (isinstance(bands, Integral) and 1 <= int(bands) <= MAX_BINS):
         return None if bands is None else int(bands)
-    cuts = np.asarray(bands if isinstance(bands, Sequence | np.ndarray) and len(bands) < MAX_BINS else None)
-    if cuts.ndim != 1 or cuts.dtype.kind not in "iuf" or not np.isfinite(cuts).all():
-        raise ScorecardError(
-            f"bands is {bands!r:.60}. Give a number of bands from 1 to {MAX_BINS}, or the scores at which bands start."
-        )
-    return sorted(set(map(float, cuts)))
+    remedy = f"Give a number of bands from 1 to {MAX_BINS}, or the scores at which bands start."
+    return checked_cuts(bands, f"bands is {bands!r:.60}. {remedy}")
+
+
+def checked_cuts(given: object, refusal: str) -> list[float]:
+    cuts = list(given) if isinstance(given, Sequence | np.ndarray) and len(given) < MAX_BINS else [None]
+    if not all(isinstance(cut, Real) and math.isfinite(cut) for cut in cuts):
+        raise ScorecardError(refusal)
+    return sorted(set(np.array(cuts, dtype=float).tolist()))
 
 
 def gains_table(counts: ScoreCounts, cuts: Sequence[float], loss: Loss) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import scorecard_db as sdb
 from scorecard_db.data.sources import open_source
 from scorecard_db.data.split import split
 from scorecard_db.model.card import Target
-from scorecard_db.report.review import review
+from scorecard_db.report.review import ReviewOptions, review
 from scorecard_db.spec.holdout import Holdout
 from tests.engines import warehouses
 
@@ -65,7 +65,7 @@ def test_the_printed_stability_query(warehouse, card, loans):
 @on("postgres", "spark")
 def test_a_reports_figures(warehouse, card, loans):
     found, expected = (
-        review(card.model, samples={"test": source}, con=con, by="applied", period="year").samples[1]
+        review(card.model, samples={"test": source}, options=ReviewOptions(con, by="applied", period="year")).samples[1]
         for source, con in [(TABLE, warehouse.con), (loans, None)]
     )
     for table in ("summary", "gains", "calibration", "cutoffs"):
@@ -91,7 +91,7 @@ def test_a_fit_with_a_hold_out(warehouse, loans):
     found, expected = sdb.fit(TABLE, con=warehouse.con, **options), sdb.fit(loans, **options)
     assert found.compare(expected).same
     pd.testing.assert_frame_equal(found.performance(), expected.performance())
-    assert list(review(expected.model, TABLE, con=warehouse.con).evaluations) == ["training", "test"]
+    assert list(review(expected.model, TABLE, options=ReviewOptions(warehouse.con)).evaluations) == ["training", "test"]
 
 
 @on("postgres", "spark")

@@ -166,9 +166,9 @@ class Bins(Record):
         last = greatest if high is None else math.ceil(high) - 1 if is_left else math.floor(high)
         if first is not None and last is not None and first <= last:
             return f"{first:.0f}" if first == last else f"{first:.0f} to {last:.0f}"
-        if (low is None) == (high is None):
-            return None
-        return f"{last:.0f} or less" if low is None else f"{first:.0f} or more"
+        if low is None and high is not None:
+            return f"{last:.0f} or less"
+        return f"{first:.0f} or more" if high is None and first is not None else None
 
     def spell(self, value: Value) -> str:
         """The shortest text that reads back as exactly this value."""

@@ -13,6 +13,7 @@ from scorecard_db.losses import LINEAR
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.numerics.merging import merge_bins
+from scorecard_db.spec.options import Shape
 from scorecard_db.text import words_of
 
 MOST_CODES_AT_AN_END = 5
@@ -22,11 +23,12 @@ SPIKE_HEIGHT = 8
 """Times the usual count of the values around it."""
 SPIKE_DEVIATIONS = 5
 MOST_CATEGORY_CODES = 100
+FEW_VALUES = 8
 _NINES = re.compile(r"-?9+\d(\.9+)?|-9|-?(8{4,}|7{4,})|-?(2147483647|2147483648|32767|65535)")
 _BUREAU_CODES = (-7, -8, -9)
 _CATEGORY_WORDS = re.compile(
     r"code|cd|type|category|zip|zipcode|postcode|postal|sic|naics|nace|mcc|region|state|branch|product|purpose|channel"
-    r"|occupation|industry|sector|segment|status"
+    r"|occupation|industry|sector|segment|status|marital|marriage|country|city"
 )
 _QUANTITY_WORDS = re.compile(r"n|num|count|cnt|months|days|years|amount|amt|rating|score|flag|price")
 
@@ -107,23 +109,30 @@ def category_codes_notice(candidate: Candidate, cells: Cells, rows: Sample) -> t
             f"{candidate.name!r} looks like category codes: its risk jumps from one number to the next. {remedy}",
         )
     words = words_of(candidate.name)
-    if any(map(_CATEGORY_WORDS.fullmatch, words[-1:])) and not any(map(_QUANTITY_WORDS.fullmatch, words)):
+    is_named_alone = len(cells.count) <= FEW_VALUES and words in (["job"], ["home"], ["housing"], ["education"])
+    if (is_named_alone or any(map(_CATEGORY_WORDS.fullmatch, words[-1:]))) and not any(
+        map(_QUANTITY_WORDS.fullmatch, words)
+    ):
         return candidate.name, f"its name suggests category codes, and it is binned in ranges of numbers. {remedy}"
     return None
 
 
 def _is_erratic(cells: Cells, rows: Sample) -> bool:
-    """Whether a curve with one turn leaves far more than chance unexplained, and much of what there is to explain."""
+    """Whether a simple curve leaves far more than chance unexplained, and much of what there is to explain."""
 
     def chi_square(count: Floats, total: Floats) -> float:
         return float(count @ (total / count - rows.mean) ** 2) * rows.rows_per_weight / rows.variance
 
+    rate = cells.total / cells.count
     size, whole = len(cells.count), chi_square(cells.count, cells.total)
     by_chance = size + 6 * math.sqrt(2 * size)
     if size < 4 or whole < by_chance:
         return False
-    unexplained = whole
-    for shape in ("peak", "valley"):
+    # Among a few values one turn can pass through any spike, so there it has to be as smooth as a parabola.
+    parabola = np.polyval(np.polyfit(np.arange(size), rate, 2, w=np.sqrt(cells.count)), np.arange(size))
+    unexplained = whole - chi_square(cells.count, cells.count * parabola)
+    shapes: tuple[Shape, ...] = ("increasing", "decreasing") if size <= FEW_VALUES else ("peak", "valley")
+    for shape in shapes:
         starts = merge_bins(cells.count, cells.total, loss=LINEAR, shape=shape, max_bins=8, min_count=0).starts
         explained = chi_square(np.add.reduceat(cells.count, starts), np.add.reduceat(cells.total, starts))
         unexplained = min(unexplained, whole - explained)

@@ -17,6 +17,7 @@ from scorecard_db.cli.demo import demo
 from scorecard_db.cli.edit import edit
 from scorecard_db.cli.fit import fit
 from scorecard_db.cli.show import show
+from scorecard_db.cli.split import split
 from scorecard_db.cli.streams import Verbose, checked_output, showing_statements, with_streams
 from scorecard_db.errors import ScorecardError, ScorecardWarning
 
@@ -53,6 +54,7 @@ def _scorecard_db(
 app.command()(demo)
 app.command()(fit)
 app.command()(show)
+app.command()(split)
 app.command()(edit)
 app.command()(validate.evaluate)
 app.command()(validate.report)

@@ -72,6 +72,8 @@ def best_table(sums: Floats, levels: tuple[Levels, Levels], least_count: float, 
     `sums` is [residual, information or count; level of the first variable; level of the second]. If the table stands
     `alone`, what each variable explains by itself counts too.
     """
+    if not alone:
+        sums = np.stack([_beyond_single_effects(sums[0], sums[1] + _TINY), *sums[1:]])
     found = list(_tables(sums, *levels, least_count, alone))
     found += [
         each._replace(bands=each.bands[::-1])
@@ -92,9 +94,19 @@ def interaction_basis(count: Floats, carried: tuple[bool, bool]) -> Floats:
     return np.asarray(null_space(np.array(held) * (count.ravel() / count.sum() + 1e-9), rcond=1e-13))
 
 
+def _beyond_single_effects(residual: Floats, information: Floats) -> Floats:
+    """What is left of a table's residuals once each row and each column has a weight of its own."""
+    marks = np.hstack(
+        [np.eye(size)[at] for size, at in zip(residual.shape, np.indices(residual.shape).reshape(2, -1), strict=True)]
+    )
+    root = np.sqrt(information.ravel())
+    weights = np.linalg.lstsq(marks * root[:, None], residual.ravel() / root, rcond=1e-9)[0]
+    return np.asarray(residual - information * (marks @ weights).reshape(residual.shape))
+
+
 def _tables(sums: Floats, halved: Levels, banded: Levels, least_count: float, alone: bool) -> Iterator[Table]:
     """The best table of each size in which the first variable has two bands."""
-    splits, tried = _splits(sums, halved, alone)
+    splits, tried = _splits(sums, halved)
     if not len(splits):
         return
     upper = np.einsum("sa,mab->msb", splits.astype(float), sums)
@@ -137,7 +149,7 @@ def _tables(sums: Floats, halved: Levels, banded: Levels, least_count: float, al
             yield Table((splits[split].astype(np.intp), band_of), float(gains[split, banding]), degrees, tried + ways)
 
 
-def _splits(sums: Floats, levels: Levels, alone: bool) -> tuple[Flags, float]:
+def _splits(sums: Floats, levels: Levels) -> tuple[Flags, float]:
     """[split, level]: whether a level is in the upper half. Also the logarithm of the number of possible splits."""
     size = sums.shape[1]
     if levels.ordered:
@@ -147,11 +159,6 @@ def _splits(sums: Floats, levels: Levels, alone: bool) -> tuple[Flags, float]:
         return found, math.log(len(found) or 1)
     # Categories are ranked by their part in the strongest pattern of the residuals.
     residual, information = sums[0], sums[1] + _TINY
-    if not alone:
-        for axis in (0, 1, 0, 1):
-            residual = residual - information * (
-                residual.sum(axis, keepdims=True) / information.sum(axis, keepdims=True)
-            )
     pattern = np.linalg.svd(residual / np.sqrt(information + 1))[0][:, 0] / np.sqrt(information.sum(axis=1))
     rank = np.argsort(np.argsort(np.round(pattern * np.sign(pattern[0] or 1), 9), kind="stable"))
     return np.vstack([rank >= np.arange(1, size)[:, None], np.eye(size, dtype=bool)]), _groupings(size, 2)

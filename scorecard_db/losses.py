@@ -49,6 +49,10 @@ class Loss(str, ABC):
     def total(self, margins: "Floats", target: "Floats", weights: "Floats") -> float:
         """The weighted sum of the rows' losses."""
 
+    def total_and_residuals(self, margins: "Floats", target: "Floats", weights: "Floats") -> tuple[float, "Floats"]:
+        """`total`, and its derivative in each row's margin."""
+        return self.total(margins, target, weights), weights * (self.predict(margins) - target)
+
     @abstractmethod
     def irls_weights(self, margins: "Floats", weights: "Floats") -> "Floats":
         """The second derivative of each row's weighted loss in its margin."""
@@ -83,6 +87,20 @@ class _Logistic(Loss):
         losses = np.abs(margins)
         np.log1p(np.exp(np.negative(losses, out=losses), out=losses), out=losses)
         return float(weights @ losses + weights @ (np.maximum(margins, 0) - target * margins))
+
+    def total_and_residuals(self, margins: "Floats", target: "Floats", weights: "Floats") -> tuple[float, "Floats"]:
+        """Both from one exponential a row, which is most of the time of a pass."""
+        import numpy as np
+
+        if margins.min(initial=0) < -30:  # The two parts of such a row's loss would cancel.
+            return super().total_and_residuals(margins, target, weights)
+        found = np.exp(-margins)
+        found += 1
+        total = float(weights @ np.log(found) + weights @ (margins * (1 - target)))
+        np.reciprocal(found, out=found)
+        found -= target
+        found *= weights
+        return total, found
 
     def irls_weights(self, margins: "Floats", weights: "Floats") -> "Floats":
         import numpy as np

@@ -30,6 +30,13 @@ class Moments(NamedTuple):
     """With the target."""
 
 
+def treatments_of(options: VariableOptions, bins: Bins) -> dict[int, Treatment]:
+    """The treatment that the spec gives each missing, other and special bin, by its id."""
+    points = options.special_points
+    special = {special_id(at): points[at] if isinstance(points, tuple) else points for at in range(len(bins.special))}
+    return {MISSING: options.missing} | ({} if bins.groups is None else {OTHER: options.other}) | special
+
+
 @dataclass(frozen=True, eq=False)
 class BinnedVariable:
     """Arrays have an entry a bin, in the order of `bins.ids`, where an ordinary bin's position is its id."""
@@ -79,9 +86,7 @@ class BinnedVariable:
     @cached_property
     def asked(self) -> list[Treatment]:
         """The treatment that the spec gives each bin."""
-        codes, points = range(len(self.bins.special)), self.options.special_points
-        by_id = {MISSING: self.options.missing, OTHER: self.options.other}
-        by_id |= {special_id(code): points[code] if isinstance(points, tuple) else points for code in codes}
+        by_id = treatments_of(self.options, self.bins)
         return [by_id.get(bin_id, "fit") for bin_id in self.bins.ids]
 
     @cached_property

@@ -7,6 +7,7 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from scorecard_db.binning.binned_variable import treatments_of
 from scorecard_db.bins import MISSING, OTHER, Bins, Value, special_id
 from scorecard_db.data.split import TRAINING
 from scorecard_db.documents import validated
@@ -18,7 +19,6 @@ from scorecard_db.model.tables import find_variable
 from scorecard_db.roles import Names, names_in
 from scorecard_db.spec import Constraint, Spec, VariableOptions
 from scorecard_db.spec.constraints import bin_and_value
-from scorecard_db.spec.options import Treatment
 from scorecard_db.sql.categories import category_of
 from scorecard_db.training.pinning import pinned_cell, pinned_cut
 
@@ -367,13 +367,6 @@ def frozen_names(spec: Spec) -> list[str]:
 
 def fixed_bins(spec: Spec, name: str) -> set[int]:
     return {bin_and_value(entry)[0] for each in spec.constraints if each.name == name for entry in each.fixed}
-
-
-def treatments_of(options: VariableOptions, bins: Bins) -> dict[int, Treatment]:
-    """The treatment that the spec gives each missing, other and special bin."""
-    points = options.special_points
-    special = {special_id(at): points[at] if isinstance(points, tuple) else points for at in range(len(bins.special))}
-    return {bin_id: getattr(options, key) for key, bin_id in _TREATED.items() if bin_id in bins.ids} | special
 
 
 def _unpinned(options: VariableOptions) -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import math
 from typing import Any, get_args
 
+from scorecard_db.binning.binned_variable import treatments_of
 from scorecard_db.bins import Bins
-from scorecard_db.editor.changes import fixed_bins, frozen_names, treatments_of
+from scorecard_db.editor.changes import fixed_bins, frozen_names
 from scorecard_db.editor.exploration import Exploration, FineBins, Rates
 from scorecard_db.editor.history import History, Transition, wording
 from scorecard_db.editor.workbench import Estimate, Refit, why_locked

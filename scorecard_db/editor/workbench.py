@@ -48,7 +48,7 @@ class Workbench:
         taken = card.target.name, card.target.weight
         self.columns = [column.name for column in source.columns if column.name not in taken]
         self._cells = card.spec.model.working_set
-        self._exact = Refitter(self.samples, self._roles, self._cells * CODES_A_CELL * _stores_rows(source))
+        self._exact = Refitter(self.samples, self._roles, self._cells * CODES_A_CELL * source.engine.stores_rows)
         announce("fitting the card's spec", 0.3)
         with self._working():
             refit = self._exact.fit(card.spec)
@@ -67,7 +67,7 @@ class Workbench:
 
     def estimate(self, current: Refit, spec: Spec) -> Estimate | None:
         """For a refit that needs passes over the rows: the same edit on an excerpt, to show meanwhile."""
-        if self._exact.holds(spec) or self.excerpts is self.samples or not _stores_rows(self.whole.source):
+        if self._exact.holds(spec) or self.excerpts is self.samples or not self.whole.source.engine.stores_rows:
             return None
         try:
             check_options(spec)
@@ -209,7 +209,3 @@ def _excerpt(sample: Sample, most: int) -> Sample:
         return sample
     drawn = sample.where(macro("edit/rows.sql", "is_drawn", sample.source.engine.dialect)(ROW, most / sample.rows))
     return replace(drawn, given=_copy(drawn.given))
-
-
-def _stores_rows(source):
-    return source.engine.dialect.name == "duckdb"

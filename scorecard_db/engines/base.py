@@ -124,6 +124,11 @@ class Engine(ABC):
             raise ScorecardError(f"cannot read {name!r}. {first_failure}")
         raise ScorecardError(f"found no readable table or view {name!r} in {self.describe()}. {suggest(name, known)}")
 
+    @property
+    def stores_rows(self) -> bool:
+        """Whether what `materialize` gives is stored for certain, and never computed again."""
+        return True
+
     def materialize(self, select: str) -> str:
         """Store a query's rows in a scratch table, and give its name as SQL for FROM."""
         name = self._new_scratch_table()

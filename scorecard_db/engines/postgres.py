@@ -102,8 +102,12 @@ class PostgresEngine(RowEngine):
             for column in described
         ]
 
+    @property
+    def stores_rows(self) -> bool:
+        return self._settings()["transaction_read_only"] != "on"
+
     def materialize(self, select: str) -> str:
-        if self._settings()["transaction_read_only"] == "on":
+        if not self.stores_rows:
             # A standby stores nothing, so each pass computes these rows again.
             return f"({select}\n{self.dialect.fence})"
         name = super().materialize(select)

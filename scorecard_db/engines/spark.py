@@ -109,6 +109,11 @@ class SparkEngine(Engine):
                 for field in self.session.sql(sql).schema.fields
             ]
 
+    @property
+    def stores_rows(self) -> bool:
+        """Spark may evict a cached table, and compute it again."""
+        return False
+
     def materialize(self, select: str) -> str:
         """The next job that reads these rows fills the cache, so storing them costs no job of its own."""
         # Fused into one method, the CASEs of a few dozen variables pass Java's 64 KB, after seconds of compiling.

@@ -71,8 +71,8 @@ class Patterns:
         return self.loss.irls_weights(margins, self.share)
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
-        margins = self.margins(effects)
-        return Gradient(self.mean_loss(margins), self.sums(self.residuals(margins), columns))
+        loss, residuals = self.loss.total_and_residuals(self.margins(effects), self.target, self.share)
+        return Gradient(loss + self.loss_within, self.sums(residuals, columns))
 
     def sums(self, measure: Floats, columns: Iterable[int]) -> Effects:
         """In all, by each column's code, and times its value."""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable
-from scorecard_db.binning.codes_table import CodesTable
 from scorecard_db.binning.counts import BinCounts
+from scorecard_db.binning.held_codes import Codes
 from scorecard_db.data.sample import Sample
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.numerics.design import Effects
@@ -34,7 +34,7 @@ def card_of_fit(
     candidates: Sequence[BinnedVariable],
     strategy: Strategy,
     sample: Sample,
-    codes: CodesTable,
+    codes: Codes,
     fitter: Fitter,
 ) -> CardRecord:
     """`candidates` are all the variables that the fit could choose from."""

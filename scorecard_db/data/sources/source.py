@@ -197,14 +197,19 @@ class Source(Relation):
 
     def _spelled_codes(self, columns: Sequence[Column]) -> set[str]:
         """Those with a code that a double would change, such as 47.10, +44 or one of 17 digits."""
-        texts = [column.name for column in columns if column.kind == "text"]
-        numbers = [column.name for column in columns if column.kind in ("integer", "decimal")]
-        if not texts and not numbers:
-            return set()
-        context = {"texts": map(self.ref, texts), "numbers": map(self.ref, numbers), "relation": self.relation}
-        limits = {"markers": MISSING_MARKERS, "exact_below": float(EXACT_IN_A_DOUBLE)}
-        counts = self.engine.fetch(render("source/spelled_codes.sql", self.engine.dialect, **context, **limits))
-        return {name for name, count in zip(texts + numbers, counts.columns[1:], strict=True) if count[0].as_py()}
+        new = [column for column in columns if column.name not in self._is_spelled]
+        texts = [column.name for column in new if column.kind == "text"]
+        numbers = [column.name for column in new if column.kind in ("integer", "decimal")]
+        if texts or numbers:
+            context = {"texts": map(self.ref, texts), "numbers": map(self.ref, numbers), "relation": self.relation}
+            limits = {"markers": MISSING_MARKERS, "exact_below": float(EXACT_IN_A_DOUBLE)}
+            counts = self.engine.fetch(render("source/spelled_codes.sql", self.engine.dialect, **context, **limits))
+            self._is_spelled.update(zip(texts + numbers, (each[0].as_py() for each in counts.columns[1:]), strict=True))
+        return {column.name for column in columns if self._is_spelled.get(column.name)}
+
+    @cached_property
+    def _is_spelled(self) -> dict[str, bool]:
+        return {}
 
     def _cells(self, columns: Iterable[Column]) -> dict[str, TextCells]:
         text = list({column.name: column for column in columns if column.kind == "text"}.values())

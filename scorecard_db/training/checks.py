@@ -54,6 +54,13 @@ def check_options(spec: Spec) -> None:
         )
     if not model.loss.has_classes and spec.scale.population_bad_rate:
         raise ScorecardError('population_bad_rate corrects a bad rate, and loss = "linear" has none. Leave it out.')
+    if (spec.scale.range or spec.scale.base == "spread") and (model.encoding == "raw" or not model.loss.has_classes):
+        raise ScorecardError('scale.range and base = "spread" need bins and the logistic loss. Leave them out.')
+    if spec.scale.range and (in_points := [each.name for each in spec.constraints if each.unit == "points"]):
+        raise ScorecardError(
+            f"the constraint on {in_points[0]!r} is in points, whose size scale.range settles only after the fit. "
+            'State it with unit = "weight", or give the scale by points, odds and pdo.'
+        )
     if model.encoding == "raw" and selection.stable_by:
         raise ScorecardError('stable_by merges bins, and encoding = "raw" has none. Use "dummy" or "woe".')
     if model.encoding == "raw" and (cut := [name for name, options in spec.variables.items() if options.cuts]):

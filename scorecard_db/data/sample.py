@@ -49,6 +49,8 @@ class Sample:
     """A number near the mean of a continuous target, which keeps its variance precise."""
     notices: tuple[str, ...] = ()
     """What may not be as the user meant, for a model that is trained on these rows to record."""
+    observed: "Sample | None" = None
+    """Where the target blends labels with inferred outcomes: the labelled rows alone."""
     known_totals: Totals | None = None
 
     @classmethod
@@ -149,6 +151,11 @@ class Sample:
     def standard_y(self) -> str:
         """`y` with a continuous target standardised, so that a fit is free of its units."""
         return self._sql("standardised", self.y, self.target_mean, self.spread) if not self.loss.has_classes else self.y
+
+    @property
+    def labelled(self) -> "Sample":
+        """The rows whose target, weight and effective size a model records. Inferred outcomes add nothing to those."""
+        return self.observed or self
 
     @property
     def has_labels(self) -> bool:

@@ -84,7 +84,7 @@ def edit_table(model: CardRecord) -> "pd.DataFrame":
     return _frame(rows, ["step", "action", "variable", "change", "note", "sample", *figures], floats=figures)
 
 
-def dropped_table(model: CardRecord) -> "pd.DataFrame":
+def dropped_table(model: CardRecord | TreesRecord) -> "pd.DataFrame":
     return _frame([{"variable": name, "reason": why} for name, why in model.dropped.items()], ["variable", "reason"])
 
 

@@ -12,7 +12,7 @@ from scorecard_db.model.card import Characteristic, Notice, Performance, Populat
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale, Spec
 
-READING = {"value_type", "stored_as_text", "strays_missing", "untidy"}
+READING = {"value_type", "stored_as_text", "strays_missing", "untidy", "ignore_case", "unit", "training_range"}
 """The fields that say how a column is read, here as in a card's bins."""
 
 LogOdds = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -26,6 +26,9 @@ class Feature(Record):
     stored_as_text: bool = False
     strays_missing: bool = False
     untidy: Spellings = ()
+    ignore_case: bool = False
+    unit: str | None = None
+    training_range: tuple[float, float] | None = None
     categories: tuple[Value, ...] | None = Field(None, max_length=MAX_CATEGORIES)
     """A category's code is its position here. Without categories the feature is split at boundaries."""
     unseen: Literal["missing", "left"] = "missing"
@@ -119,6 +122,8 @@ class TreesRecord(FittedRecord):
     """The training rows in summary, or the baseline rows of an imported booster."""
     binned: tuple[Characteristic, ...] = ()
     """With a population: each feature in a few bins, with their counts and mean points, for monitoring and reports."""
+    dropped: dict[str, str] = Field(default_factory=dict)
+    """Each column that training kept from the trees, with the reason."""
     notices: tuple[Notice, ...] = ()
     performance: tuple[Performance, ...] = ()
     provenance: dict[str, str] = Field(default_factory=dict)

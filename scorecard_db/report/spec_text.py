@@ -8,7 +8,8 @@ from scorecard_db.spec.toml import to_toml
 from scorecard_db.text import printable
 
 _HEADING = """\
-This spec fits the card again. Edit it, then: scorecard-db fit DATA {labels} --spec THIS_FILE
+{claim}
+Edit it, then: scorecard-db {command} {labels} --spec THIS_FILE
 The comments show each variable's bins as they were fitted.
 
 Move a cut       change its number in `cuts`
@@ -22,4 +23,19 @@ def spec_text(model: CardRecord) -> str:
     target, is_plain = model.target, (model.target.bad, model.target.good) == (("1",), ("0",))
     named = [word for side in ("bad", "good") for label in getattr(target, side) for word in (f"--{side}", label)]
     labels = printable(shlex.join(["--target", target.name, *([] if is_plain else named)]))
-    return to_toml(model.spec, _HEADING.format(labels=labels).splitlines(), bin_lines(model))
+    command = "rejects ACCEPTED REJECTED" if model.spec.rejects else "fit DATA"
+    if model.spec.distillation:
+        command = "distill DATA" + " --unlabelled MORE_DATA" * ("unlabelled" in model.provenance)
+    heading = _HEADING.format(claim=spec_claim(model), command=command, labels=labels)
+    return to_toml(model.spec, heading.splitlines(), bin_lines(model))
+
+
+def spec_claim(model: CardRecord) -> str:
+    """What a fit with the card's spec gives."""
+    spec, made_by = model.spec, model.provenance.keys()
+    if spec.distillation and spec.distillation.classifier:
+        return "This spec fits the card again in Python, if distill is also given the same classifier as its teacher."
+    # A card from trees, or one from a file that did not yet record how its outcomes were inferred.
+    if not (spec.rejects or spec.distillation) and made_by & {"xgboost", "lightgbm", "teacher", "inference"}:
+        return "This spec has the card's bins, but not its points: a fit gives them new points from the labels alone."
+    return "This spec fits the card again."

@@ -14,6 +14,7 @@ from scorecard_db.spec.constraints import Constraint
 from scorecard_db.spec.holdout import Holdout
 from scorecard_db.spec.reading import ReadOptions
 from scorecard_db.spec.scale import Scale
+from scorecard_db.spec.teaching import Distillation, RejectInference
 
 Encoding = Literal["dummy", "woe", "raw"]
 Period = Literal["month", "quarter", "year"]
@@ -172,6 +173,8 @@ class Spec(Record):
     scale: Scale = Field(default_factory=Scale)
     reasons: Reasons = Field(default_factory=Reasons)
     holdout: Holdout | None = None
+    distillation: Distillation | None = None
+    rejects: RejectInference | None = None
     read: ReadOptions = Field(default_factory=ReadOptions)
     checks: Checks = Field(default_factory=Checks)
     documentation: Documentation = Field(default_factory=Documentation)

@@ -14,6 +14,7 @@ from scorecard_db.data.split import TRAINING
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Performance, Population
 from scorecard_db.numerics.arrays import Floats, Indices
+from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.spec import Scale, Spec, VariableOptions
 from scorecard_db.training.distribution import ScoreDistribution
 
@@ -71,6 +72,21 @@ def base_points(variables: Sequence[Characteristic], intercept: float, scale: Sc
     return float(math.floor(base + 0.5 + 1e-6))
 
 
+def population(sample: Sample, scores: ScoreCounts) -> Population:
+    """The summary of a sample that a model's file keeps, from its counts by that model's score."""
+    cuts, band_counts = scores.bands()
+    return Population(
+        rows=sample.rows,
+        count=sample.count,
+        bad=sample.total,
+        effective_rows=sample.labelled.effective_rows,
+        left_out=sample.labelled.left_out,
+        score_cuts=tuple(cuts),
+        score_counts=tuple(band_counts),
+        score_levels=scores.levels(),
+    )
+
+
 def card_record(
     sample: Sample,
     spec: Spec,
@@ -83,27 +99,17 @@ def card_record(
     **fields: Any,
 ) -> CardRecord:
     """`spec` is the pinned one, `scores` are the sample's on this card, and `fields` are others of `CardRecord`."""
-    cuts, band_counts = scores.bands()
-    population = Population(
-        rows=sample.rows,
-        count=sample.count,
-        bad=sample.total if sample.has_labels else float(scores.total.sum()),
-        effective_rows=sample.effective_rows,
-        left_out=sample.left_out,
-        score_cuts=tuple(cuts),
-        score_counts=tuple(band_counts),
-        score_levels=scores.levels(),
-    )
     origin = {"source": sample.source.description, "engine": sample.source.engine.describe()}
     return CardRecord(
-        **{"target": sample.target, **fields},
+        **fields,
+        target=sample.labelled.target,
         loss=spec.model.loss,
         encoding=spec.model.encoding,
         scale=spec.scale,
         intercept=intercept,
         base_points=scores.points.intercept,
         variables=tuple(variables),
-        population=population,
+        population=population(sample, scores.counts()),
         performance=(Performance(sample=TRAINING, rows=sample.rows, figures=figures),),
         spec=spec,
         provenance={**origin, **provenance, "scorecard_db": version("scorecard_db")},

@@ -38,18 +38,11 @@ class ScoreDistribution:
             digits = 3 - math.floor(math.log10(max(spread, 1e-9 * abs(points.intercept))))
         return cls(table, points, whole, digits, *table.sums_by_score(points, 10.0**digits))
 
-    def bands(self) -> tuple[list[float], list[float]]:
-        """Cuts near the deciles, closed on the left, and each band's count."""
-        return self._counts().bands()
-
-    def levels(self) -> tuple[tuple[float, float, float], ...]:
-        return self._counts().levels()
-
     def figures(self, scale: Scale, binary: bool) -> dict[str, float]:
         middles = (self.keys + (0 if self.whole else 0.5)) * 10.0**-self.digits
-        return self._counts(ProbabilityCurve.of(scale).at(middles), scale.higher == "safer", binary).figures()
+        return self.counts(ProbabilityCurve.of(scale).at(middles), scale.higher == "safer", binary).figures()
 
-    def _counts(self, probability: Floats | None = None, safer: bool = False, binary: bool = True) -> ScoreCounts:
+    def counts(self, probability: Floats | None = None, safer: bool = False, binary: bool = True) -> ScoreCounts:
         starts = np.round(self.keys * 10.0**-self.digits, self.digits)
         return ScoreCounts.of(starts, self.count, self.total, probability, higher_is_safer=safer, binary=binary)
 

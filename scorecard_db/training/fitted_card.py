@@ -71,7 +71,7 @@ def card_of_fit(
 
     return card_record(
         sample,
-        pinned(spec, [each.variable for each in encoded], sample.target.weight),
+        pinned(spec, [each.variable for each in encoded], sample.labelled.target.weight),
         variables,
         scores,
         intercept=intercept,

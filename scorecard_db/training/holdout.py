@@ -1,8 +1,10 @@
 """A fit on part of the rows, measured on the rest."""
 
 import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from statistics import fmean
+from typing import TypeVar
 
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
@@ -10,6 +12,7 @@ from scorecard_db.data.split import CROSS_VALIDATED, DIVIDES, TRAINING, dividing
 from scorecard_db.errors import ScorecardWarning
 from scorecard_db.model.card import CardRecord, Performance
 from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.trees import TreesRecord
 from scorecard_db.progress import announce, listening
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
@@ -19,22 +22,32 @@ from scorecard_db.training.checks import check_options
 from scorecard_db.validation.score_levels import performance
 from scorecard_db.validation.scored_rows import opened
 
+Fitted = TypeVar("Fitted", CardRecord, TreesRecord)
+Fit = Callable[[Sample, Roles, Mapping[str, Sample]], Fitted]
+"""From the training rows and their roles. It gets the held-out samples only to measure other models beside its own."""
+Measure = Callable[[Fitted, str, Sample], Performance]
+
 
 def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
     """`train`, but that no held-out row touches the bins, the selection or the points."""
+    return with_holdout(source, roles, spec, lambda sample, chosen, _: train(sample, chosen, spec), measure_card)
+
+
+def with_holdout(source: Source, roles: Roles, spec: Spec, fit: Fit[Fitted], measure: Measure[Fitted]) -> Fitted:
+    """Any kind of model, fitted on the spec's training rows and measured on its other samples and folds."""
     check_options(spec)
     with source.engine.snapshot():
         announce("reading the target", 0.0)
         whole = Sample.for_training(source, roles, spec)
         if spec.holdout is None:
-            return train(whole, roles, spec)
+            return fit(whole, roles, {})
         announce("holding rows out", 0)
         samples, dividing = whole.split(spec.holdout), dividing_columns(source, roles, spec)
         training, roles = samples.pop(TRAINING), replace(roles, exclude=(*roles.exclude, *dividing))
-        model = train(training, roles, spec)
-        measured = [_cross_validated(training, roles, spec, spec.holdout)] if spec.holdout.folds else []
+        model = fit(training, roles, samples)
+        measured = [_cross_validated(training, roles, spec.holdout, fit, measure)] if spec.holdout.folds else []
         announce("measuring the held-out rows", 0.95)
-        measured += [_performance(model, name, rows.given) for name, rows in samples.items()]
+        measured += [measure(model, name, rows) for name, rows in samples.items()]
 
     # The pinned bins were chosen on every fold, so cross-validating them would flatter the card.
     holdout = pinned_split(source, spec.holdout).model_dump(exclude_unset=True, exclude={"folds"})
@@ -47,13 +60,15 @@ def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
     return model.model_copy(update=changes | {"spec": pinned, "provenance": provenance})
 
 
-def _cross_validated(sample: Sample, roles: Roles, spec: Spec, holdout: Holdout) -> Performance:
+def _cross_validated(
+    sample: Sample, roles: Roles, holdout: Holdout, fit: Fit[Fitted], measure: Measure[Fitted]
+) -> Performance:
     """The mean of each figure over the folds, by their rows. Each fold is scored by a whole new fit on the others."""
     found, folds = [], sample.folds(holdout)
     for at, (training, test) in enumerate(folds):
         announce(f"cross-validating fold {at + 1} of {len(folds)}", (at + 1) / (len(folds) + 1))
         with listening(None), warnings.catch_warnings(action="ignore", category=ScorecardWarning):
-            found.append(_performance(train(training, roles, spec), CROSS_VALIDATED, test.given))
+            found.append(measure(fit(training, roles, {}), CROSS_VALIDATED, test))
     figures = {}
     for name in dict.fromkeys(name for each in found for name in each.figures):
         measured = [each for each in found if name in each.figures]
@@ -61,7 +76,8 @@ def _cross_validated(sample: Sample, roles: Roles, spec: Spec, holdout: Holdout)
     return Performance(sample=CROSS_VALIDATED, rows=sum(each.rows for each in found), figures=figures)
 
 
-def _performance(card: CardRecord, name: str, source: Source) -> Performance:
+def measure_card(card: CardRecord, name: str, sample: Sample) -> Performance:
+    """The card's figures on all of a sample's rows."""
     model = CardModel(card)
-    with opened(source, None, model) as rows:
+    with opened(sample.given, None, model) as rows:
         return performance(model, name, Sample.for_validation(rows, card.target))

@@ -18,6 +18,7 @@ from scorecard_db.binning.drafting import (
 from scorecard_db.binning.held_codes import Codes, HeldCodes, HeldRows
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.data.sample import Sample
+from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import CardRecord
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
@@ -50,6 +51,8 @@ class Trainer:
 
         `held` keeps the sample's codes in memory from one fit to the next, in place of a new table for each.
         """
+        if self.sample.observed is None:
+            _refuse_inferred_outcomes(spec)
         strategy = strategy_for(with_stored_names(spec, self.sample.given))
         spec, findings, binner = strategy.spec, strategy.findings, Binner(self.sample, strategy.style)
         variables = self.write_codes(draft_columns(binner, self.roles, spec, findings), binner, spec, held)
@@ -93,6 +96,16 @@ class Trainer:
             residuals = (np.append(sample.mean * count - total, 0) / sample.count for _, count, total in counts)
             self.fitter.learn(Effects(sample.null_intercept, {}), Effects(0.0, dict(enumerate(residuals))))
         return variables
+
+
+def _refuse_inferred_outcomes(spec: Spec) -> None:
+    """A fit to the labels alone would give another card than the one that such a spec describes."""
+    for table, call in {"rejects": "infer_rejects (the command rejects)", "distillation": "distill"}.items():
+        if getattr(spec, table):
+            raise ScorecardError(
+                f"the spec has a [{table}] table, so its card is not fitted to the labels alone. Give the spec to "
+                f"{call}, with the same sources. To fit the same bins to the labels alone, delete that table."
+            )
 
 
 def strategy_for(spec: Spec) -> Strategy:

@@ -1,7 +1,7 @@
 """A boosted model's points, in SQL and in Python, both from the same tables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from scorecard_db.model.base import Input, Model, Stage
 from scorecard_db.model.trees import TreesRecord
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.spec import Scale
-from scorecard_db.sql import Dialect
+from scorecard_db.sql import Dialect, bin_case
 from scorecard_db.trees.feature_bins import BinIds
 from scorecard_db.trees.forest_sql import ForestSql
 from scorecard_db.trees.shap_tables import UNITS, Forest
@@ -33,6 +33,7 @@ class TreeModel(Model):
     def __init__(self, model: TreesRecord) -> None:
         self.record = model
         self.characteristics = model.features
+        self.binned = model.binned
         self.trees = model.trees
         self.forest = Forest(model)
         self.inputs = [
@@ -65,6 +66,16 @@ class TreeModel(Model):
         bin_ids = {f"b{index}": sql.bin_id(index, value) for index, value in enumerate(values)}
         names = {f"b{index}": variable.name for index, variable in enumerate(self.inputs)}
         return [Stage("bins", bin_ids, names, fenced=True), *between, Stage("points", points, notes, fenced=True)]
+
+    def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
+        return [
+            bin_case(each.binning, value, {id: dialect.integer(id) for id in each.binning.ids}, dialect, typed=True)
+            for each, value in zip(self.binned, values, strict=True)
+        ]
+
+    @property
+    def reason_codes(self) -> Mapping[str, str]:
+        return self.record.spec.reasons.codes
 
     def slow_to_plan(self, itemised: bool) -> bool:
         return (itemised or self.whole_points) and self.forest.entries > _ENTRIES_QUICK_TO_PLAN

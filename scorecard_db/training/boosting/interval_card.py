@@ -71,7 +71,7 @@ def interval_card(
     by_code = {column: np.array([*(bin.points for bin in each.bins), 0]) for column, each in enumerate(variables)}
     patterns = take_working_set(table, counts, Spec().model.working_set, binary=False)
     scores = ScoreDistribution.of(table, patterns, Effects(base_points, by_code), scale.round)
-    cuts, band_counts = scores.bands()
+    cuts, band_counts = scores.counts().bands()
     has_labels = bool(labelled.target.name)
     figures = (scores.figures(scale, labelled.target.kind == "binary") if has_labels else {}) | {
         "variance_kept": additive.variance_kept

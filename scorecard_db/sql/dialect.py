@@ -79,6 +79,9 @@ class Dialect:
     """Whether a column has a time zone, and then its days since 1970 in UTC."""
     year_form: str = "EXTRACT(YEAR FROM {})"
     month_form: str = "EXTRACT(MONTH FROM {})"
+    day_form: str = "EXTRACT(DAY FROM {})"
+    from_days_form: str = "DATE '1970-01-01' + CAST({} AS INTEGER)"
+    """The date of a double that counts days since 1970."""
     is_boolean_form: str | None = None
     may_be_text_form: str | None = None
     """These two test a column's type, at no cost a row, and so spare a typed column a detour through text."""
@@ -88,6 +91,8 @@ class Dialect:
     """None where the engine has no NaN."""
     position_form: str | None = None
     """A value's place in a list, from 1, in an engine where that is much quicker than a CASE."""
+    contains_form: str | None = None
+    """Whether a list has a value, in an engine that makes a join of a long IN."""
     matches_form: str | None = None
     """Whether text has a match of a regular expression."""
     exact_equality: bool = True
@@ -95,7 +100,12 @@ class Dialect:
     """It tries the items of an IN one by one, so a long list is first halved by comparison."""
 
     # Functions and statements
-    greatest_form: tuple[str, str] = ("GREATEST({})", ", ")
+    extreme_forms: tuple[str, str, str] = ("LEAST({})", "GREATEST({})", ", ")
+    """The least and the greatest of some values, and what separates those."""
+    extremes_skip_nulls: bool = False
+    nullif_form: str = "NULLIF({0}, {1})"
+    truncate_form: str = "TRUNC({})"
+    left_form: str = "SUBSTR({}, 1, {})"
     remainder_form: str = "MOD({}, {})"
     ln_form: str = "LN({})"
     exp_form: str = "EXP({})"
@@ -211,12 +221,20 @@ class Dialect:
 
     def greatest(self, arguments: Sequence[str]) -> str:
         """Of values that are never NULL: engines disagree on those."""
+        return self.extreme(arguments, is_least=False)
+
+    def extreme(self, arguments: Sequence[str], is_least: bool) -> str:
         if len(arguments) == 1:
             return arguments[0]
         if len(arguments) > _MAX_ARGUMENTS:
-            return self.greatest([self.greatest(some) for some in batched(arguments, _MAX_ARGUMENTS)])
-        form, separator = self.greatest_form
-        return form.format(separator.join(arguments))
+            return self.extreme([self.extreme(some, is_least) for some in batched(arguments, _MAX_ARGUMENTS)], is_least)
+        least, greatest, separator = self.extreme_forms
+        return (least if is_least else greatest).format(separator.join(arguments))
+
+    @property
+    def beyond_any_result(self) -> float:
+        """A number larger than an expression can give, which the engine can spell."""
+        return math.inf if self.nan_form else 1e305
 
     def check_size(self, statement: str, columns: int) -> None:
         """`columns` is the width of the statement's widest SELECT."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.sql.dialect import Dialect
 
+_DATE_ADD = "DATEADD(day, CAST({} AS INTEGER), CAST('1970-01-01' AS DATE))"
 _TRIM_BLANKS = "TRIM(TRAILING ' ' FROM {})"
 _TRIM_ZEROS = "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {}))"
 
@@ -20,6 +21,8 @@ DUCKDB = Dialect(
     may_be_text_form="typeof({}) NOT IN ('DOUBLE', 'FLOAT', 'BIGINT', 'INTEGER', 'DATE')",
     lookup_form="(CAST('[{digits}]' AS DOUBLE[]))[CAST({index} AS BIGINT) + 1]",
     position_form="list_position([{}], {})",
+    contains_form="list_contains([{}], {})",
+    extremes_skip_nulls=True,
     matches_form="regexp_matches({}, {})",
     # Between a join and an aggregate it merges SELECTs, which takes gigabytes for four reasons. It leaves alone one
     # with a volatile function, such as error(). OFFSET 0 would cost the threads, and a filter its way to the table.
@@ -47,6 +50,7 @@ POSTGRES = Dialect(
     nan_form="{} = 'NaN'::float8",
     lookup_form="('{{{digits}}}'::float8[])[({index}) + 1]",
     matches_form="{} ~ {}",
+    extremes_skip_nulls=True,
     fence="OFFSET '0'",  # A bare 0 needs a cast, and the planner then takes it for a real offset and uses no workers.
     lateral=True,
     max_columns=1_600,
@@ -67,7 +71,10 @@ SQLITE = Dialect(
     year_form="CAST(STRFTIME('%Y', {}) AS INTEGER)",
     month_form="CAST(STRFTIME('%m', {}) AS INTEGER)",
     days_form="JULIANDAY(DATE({0})) - 2440587.5",
-    greatest_form=("MAX({})", ", "),
+    day_form="CAST(STRFTIME('%d', {}) AS INTEGER)",
+    from_days_form="DATE({} + 2440587.5)",
+    extreme_forms=("MIN({})", "MAX({})", ", "),
+    truncate_form="CAST({} AS INTEGER)",
     remainder_form="{} % {}",
     replace_view=None,
     fence="LIMIT -1 OFFSET 0",
@@ -94,6 +101,8 @@ MYSQL = Dialect(
     without_blanks_form="RTRIM({})",
     without_zeros_form=_TRIM_ZEROS,
     days_form="DATEDIFF({0}, '1970-01-01')",
+    from_days_form="DATE_ADD(DATE '1970-01-01', INTERVAL CAST({} AS SIGNED) DAY)",
+    truncate_form="TRUNCATE({}, 0)",
     fence="LIMIT 18446744073709551615",
     max_columns=4_096,
 )
@@ -120,6 +129,8 @@ CLICKHOUSE = Dialect(
         "toTypeName({}) LIKE '%DateTime%'",
         "dateDiff('day', CAST('1970-01-01' AS Date32), toDate32(CAST({} AS Nullable(DateTime64(3, 'UTC')))))",
     ),
+    from_days_form="addDays(toDate32('1970-01-01'), toInt32({}))",
+    left_form="substringUTF8({}, 1, {})",
     is_32_bit_form="toTypeName({}) LIKE '%Float32%'",
     nan_form="isNaN({})",
     exp_form="POWER(2.718281828459045, {})",  # Its exp() is a fast approximation.
@@ -142,6 +153,9 @@ SPARK = Dialect(
     days_form="DATEDIFF(CAST({0} AS DATE), DATE '1970-01-01')",
     zoned_days_form=("typeof({}) = 'timestamp'", "FLOOR(unix_seconds(CAST({} AS TIMESTAMP)) / 86400D)"),
     is_32_bit_form="typeof({}) = 'float'",
+    from_days_form="DATE_ADD(DATE '1970-01-01', CAST({} AS INT))",
+    extremes_skip_nulls=True,
+    truncate_form="CAST({} AS BIGINT)",
     nan_form="isnan({})",
     remainder_form="{} % {}",
     lookup_form="CAST(split('{digits}', ',') AS ARRAY<DOUBLE>)[CAST({index} AS INT)]",
@@ -162,6 +176,8 @@ TRINO = Dialect(
         "FLOOR(to_unixtime(CAST({} AS TIMESTAMP(6) WITH TIME ZONE)) / 86400)",
     ),
     is_32_bit_form="typeof({}) = 'real'",
+    from_days_form="date_add('day', CAST({} AS BIGINT), DATE '1970-01-01')",
+    truncate_form="truncate({})",
     nan_form="is_nan({})",
     max_statement_bytes=1_000_000,
 )
@@ -179,6 +195,7 @@ SNOWFLAKE = Dialect(
         "TYPEOF(TO_VARIANT({})) IN ('TIMESTAMP_LTZ', 'TIMESTAMP_TZ')",
         "FLOOR(DATE_PART(epoch_second, CAST({} AS TIMESTAMP_TZ)) / 86400)",
     ),
+    from_days_form=_DATE_ADD,
     nan_form="{} = 'NaN'::DOUBLE",
 )
 
@@ -197,6 +214,7 @@ BIGQUERY = Dialect(
     escape_form="\\u{:04x}",
     exact_form="COLLATE({}, '')",
     days_form="UNIX_DATE(CAST({0} AS DATE))",
+    from_days_form="DATE_FROM_UNIX_DATE(CAST({} AS INT64))",
     nan_form="IS_NAN({})",
     max_columns=10_000,
     max_statement_bytes=256_000,
@@ -214,6 +232,8 @@ REDSHIFT = Dialect(
     spells_booleans=False,
     exact_form="COLLATE({}, 'case_sensitive')",
     days_form="DATEDIFF(day, CAST('1970-01-01' AS DATE), CAST({0} AS DATE))",
+    from_days_form=_DATE_ADD,
+    left_form="LEFT({}, {})",
     nan_form="{} = 'NaN'::float8",
     fence="OFFSET 0",
     max_columns=1_600,
@@ -243,8 +263,14 @@ SQLSERVER = Dialect(
     date_form="CAST('{}' AS DATE)",
     year_form="YEAR({})",
     month_form="MONTH({})",
+    day_form="DAY({})",
+    from_days_form=_DATE_ADD,
     ln_form="LOG({})",
-    greatest_form=("(SELECT MAX(v.n) FROM (VALUES ({})) AS v (n))", "), ("),  # GREATEST came in 2022.
+    # LEAST and GREATEST came in 2022.
+    extreme_forms=("(SELECT MIN(v.n) FROM (VALUES ({})) AS v (n))", "(SELECT MAX(v.n) FROM (VALUES ({})) AS v (n))", "), ("),
+    extremes_skip_nulls=True,
+    truncate_form="ROUND({}, 0, 1)",
+    left_form="LEFT({}, {})",
     remainder_form="{} % {}",
     replace_view="CREATE OR ALTER VIEW",
     fence="ORDER BY (SELECT NULL) OFFSET 0 ROWS FETCH NEXT 9223372036854775807 ROWS ONLY",
@@ -286,6 +312,9 @@ HIVE = replace(
     nan_form="LOWER(CAST({} AS STRING)) = 'nan'",
     year_form="YEAR({})",
     month_form="MONTH({})",
+    day_form="DAY({})",
+    extremes_skip_nulls=False,
+    nullif_form="CASE WHEN {0} < {1} OR {0} > {1} THEN {0} END",  # NULLIF crashes Hive 2.3 on a text table.
     lookup_form=None,
     without_zeros_form="REGEXP_REPLACE({}, '[.]*0+$', '')",
     zoned_days_form=None,
@@ -300,6 +329,7 @@ MAXCOMPUTE = replace(
     name="maxcompute",
     name_length_unit="bytes",
     days_form="DATEDIFF(CAST({0} AS DATE), DATE '1970-01-01', 'dd')",
+    from_days_form="DATEADD(DATE '1970-01-01', CAST({} AS BIGINT), 'dd')",
     exact_equality=False,
     lists_rows=True,
     cross_join_hint_form=" /*+ MAPJOIN({}) */",

@@ -1,0 +1,65 @@
+"""An expression in a dialect of SQL."""
+
+from collections.abc import Mapping, Sequence
+
+from scorecard_db.bins import FIRST_DAY, LAST_DAY, Bins
+from scorecard_db.expressions.tree import LARGEST, LONGEST_CODE, SMALLEST, Expression, Node
+from scorecard_db.sql import Dialect, macro
+from scorecard_db.sql.rules import listed_values
+from scorecard_db.sql.values import read_for_bins, read_value
+
+
+def expression_sql(expression: Expression, values: Mapping[str, str], dialect: Dialect) -> str:
+    """One SQL expression, which gives what `read_value` would for a column that held the result.
+
+    `values` has SQL for each operand, by name: what `read_for_bins` gives, or for text simply the column.
+    """
+
+    def written(name: str, *arguments: object) -> str:
+        return macro("macros/expression.sql", name, dialect)(*arguments)
+
+    def operand(node: Node, bins: Bins, value: str) -> str:
+        if bins.value_type == "boolean":
+            return written("flag", value)
+        if bins.value_type == "text":
+            return written("tidied", read_value(value, "text", dialect), bins.untidy)
+        codes = listed_values(bins) if node.op == "column" else ()
+        if bins.value_type == "date":
+            return written("calendar_day", value, codes, FIRST_DAY, LAST_DAY)
+        return written("bounded", value, codes, SMALLEST, LARGEST)
+
+    def operation(node: Node, args: Sequence[str]) -> str:
+        of_text = bool(args) and expression.nodes[node.args[0]].type == "text"
+        match node.op:
+            case "column" | "column_with_codes":
+                column = expression.operand(node)
+                return operand(node, column.binning, values[column.name])
+            case "constant":
+                return written("constant", node.values, node.type == "text")
+            case "bounded":
+                return written("bounded", args[0], (), SMALLEST, LARGEST)
+            case "=" | "<>" if of_text:
+                return written("infix", node.op, [dialect.exact_form.format(dialect.to_text(each)) for each in args])
+            case "+" | "-" | "*" | "<" | "<=" | ">" | ">=" | "=" | "<>" | "and" | "or":
+                return written("infix", node.op, args)
+            case "days":
+                return written("infix", "-", args[::-1])
+            case "months" | "years":
+                return written("completed", *args, 1 if node.op == "months" else 12)
+            case "least" | "greatest":
+                return written("extreme", node.op, args)
+            case "in":
+                value = read_for_bins(args[0], expression.text_bins, dialect) if of_text else args[0]
+                return written("is_among", value, not of_text, expression.matched_by(node))
+            case "left":
+                return read_value(dialect.left_form.format(dialect.to_text(args[0]), int(node.values[0])), "text", dialect)
+            case "digits":
+                return written("digits", args[0], LONGEST_CODE)
+            case "/":
+                return written("divided", *args)
+            case "abs" | "coalesce" | "not":
+                return written("called", node.op, args)
+            case "case" | "is_null":
+                return written(node.op, args)
+
+    return expression.evaluate(operation)

@@ -11,6 +11,11 @@ MAX_CATEGORIES = 10_000
 MAX_COEFFICIENTS = 8_000
 """Fitted together. Their curvature is a square matrix of this side."""
 MAX_CONSTRAINTS = 10_000
+MAX_EXPRESSION_LENGTH = 20_000
+"""Characters in the text of a derived characteristic."""
+MAX_EXPRESSION_DEPTH = 50
+MAX_EXPRESSION_TERMS = 20_000
+"""In its SQL, where some operations repeat their arguments."""
 MAX_TREES = 10_000
 MAX_SPEC_BYTES = 10_000_000
 MAX_CARD_BYTES = 200_000_000

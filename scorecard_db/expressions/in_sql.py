@@ -5,12 +5,15 @@ from collections.abc import Mapping, Sequence
 from scorecard_db.bins import FIRST_DAY, LAST_DAY, Bins
 from scorecard_db.expressions.tree import LARGEST, LONGEST_CODE, SMALLEST, Expression, Node
 from scorecard_db.sql import Dialect, macro
+from scorecard_db.sql.categories import keys_of
 from scorecard_db.sql.rules import listed_values
 from scorecard_db.sql.values import read_for_bins, read_value
 
 
-def expression_sql(expression: Expression, values: Mapping[str, str], dialect: Dialect) -> str:
-    """One SQL expression, which gives what `read_value` would for a column that held the result.
+def expression_sql(
+    expression: Expression, values: Mapping[str, str], dialect: Dialect, bins: Bins | None = None
+) -> str:
+    """One SQL expression for the result: as `read_value` would read it from a column, or `read_for_bins` with `bins`.
 
     `values` has SQL for each operand, by name: what `read_for_bins` gives, or for text simply the column.
     """
@@ -52,7 +55,9 @@ def expression_sql(expression: Expression, values: Mapping[str, str], dialect: D
                 value = read_for_bins(args[0], expression.text_bins, dialect) if of_text else args[0]
                 return written("is_among", value, not of_text, expression.matched_by(node))
             case "left":
-                return read_value(dialect.left_form.format(dialect.to_text(args[0]), int(node.values[0])), "text", dialect)
+                return read_value(
+                    dialect.left_form.format(dialect.to_text(args[0]), int(node.values[0])), "text", dialect
+                )
             case "digits":
                 return written("digits", args[0], LONGEST_CODE)
             case "/":
@@ -62,4 +67,22 @@ def expression_sql(expression: Expression, values: Mapping[str, str], dialect: D
             case "case" | "is_null":
                 return written(node.op, args)
 
-    return expression.evaluate(operation)
+    if bins is None or bins.value_type != "text":
+        return expression.evaluate(operation)
+    if labelled := _with_keys_for_results(expression, bins):
+        return dialect.exact_form.format(labelled.evaluate(operation))
+    return read_for_bins(expression.evaluate(operation), bins, dialect)
+
+
+def _with_keys_for_results(expression: Expression, bins: Bins) -> Expression | None:
+    """A CASE that only chooses among labels can give their keys at once, which saves repeating it."""
+    *nodes, last = expression.nodes
+    results = [at for at, arg in enumerate(last.args) if nodes[arg].type == "text"]
+    if last.op != "case" or any(nodes[last.args[at]].op != "constant" for at in results):
+        return None
+    args = list(last.args)
+    for at in results:
+        keys = (keys_of(bins).key(str(label)) for label in nodes[args[at]].values)
+        nodes.append(Node(op="constant", type="text", values=tuple(filter(None, keys))))
+        args[at] = len(nodes) - 1
+    return expression.model_copy(update={"nodes": (*nodes, last.model_copy(update={"args": tuple(args)}))})

@@ -84,7 +84,9 @@ def _syntax(text: str) -> exp.Expr:
     except sqlglot.errors.SqlglotError as error:
         near = next((each.get("highlight") for each in getattr(error, "errors", ())), None)
         place = f" at {near!r}" if near else ""
-        raise Unsupported(f"cannot be read{place}. Put a name with blanks or signs in double quotes. {_SUBSET}") from None
+        raise Unsupported(
+            f"cannot be read{place}. Put a name with blanks or signs in double quotes. {_SUBSET}"
+        ) from None
     for part in found.walk():
         is_bare_word = isinstance(part, exp.Column) and not getattr(part.this, "quoted", True)
         if _name_of(part).lower() in _CLOCK or (is_bare_word and part.name.lower() in _CLOCK - {"now", "today"}):

@@ -111,6 +111,12 @@ class Expression(Record):
         groups = tuple((text,) for text in dict.fromkeys(listed))
         return Bins(value_type="text", groups=groups, ignore_case=self.ignore_case)
 
+    def with_compared_text(self, bins: Bins) -> Bins:
+        """An operand's bins, which for text then list what the expression compares with."""
+        if bins.value_type != "text":
+            return bins
+        return bins.model_copy(update={"groups": self.text_bins.groups, "ignore_case": self.ignore_case})
+
     def matched_by(self, node: Node) -> list[Value]:
         """What an `in` holds for: numbers, days, or the keys of `text_bins`."""
         kind = self.nodes[node.args[0]].type

@@ -13,6 +13,7 @@ from scorecard_db.losses import LINEAR, LOGISTIC, Loss
 from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.spec import Scale
 from scorecard_db.sql import Dialect
+from scorecard_db.sql.values import read_for_bins
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,6 +40,18 @@ class Input:
     missing_share: float | None = None
     """In training, if that is known."""
     unseen_share: float = 0
+    is_shared: bool = False
+    """An expression or several characteristics read it, and each matches its text in its own way."""
+
+    def read(self, column_sql: str, dialect: Dialect) -> str:
+        """SQL for its value, from SQL for its column."""
+        if self.is_shared and self.binning.value_type == "text":
+            return dialect.to_text(column_sql)
+        return read_for_bins(column_sql, self.binning, dialect)
+
+    def tested(self, value_sql: str, bins: Bins, dialect: Dialect) -> str:
+        """From what `read` gives, SQL for what the rules of some bins of this column test."""
+        return read_for_bins(value_sql, bins, dialect) if self.is_shared and bins.value_type == "text" else value_sql
 
 
 class Output(NamedTuple):

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, model_validator
 
-from scorecard_db.bins import Bins
 from scorecard_db.limits import MAX_VARIABLES
 from scorecard_db.losses import Loss
 from scorecard_db.model.calibration import FittedRecord
+from scorecard_db.model.variable import Variable
 from scorecard_db.records import Record
 from scorecard_db.spec import Scale, Spec
 from scorecard_db.spec.options import Encoding, Shape
@@ -51,10 +51,10 @@ class Bin(Record):
     """Its own wording of the reason, in place of the characteristic's."""
 
 
-class Characteristic(Record):
-    name: str
+class Characteristic(Variable):
+    """A variable on a card, with each bin's counts and points."""
+
     description: str | None = None
-    binning: Bins
     bins: tuple[Bin, ...]
     """In the order of `binning.ids`."""
     slope: float | None = None

@@ -4,17 +4,15 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from scorecard_db.bins import MISSING, OTHER
-from scorecard_db.model.base import Input, Model, Shortfall, Stage, points_sql
+from scorecard_db.model.base import Model, Shortfall, Stage, points_sql
 from scorecard_db.model.card import CardRecord, Characteristic
+from scorecard_db.model.values import CharacteristicValues
 from scorecard_db.sql import Dialect, bin_case
 
 if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
     from numpy.typing import NDArray
-
-    from scorecard_db.model.matching import Matcher
 
 
 class CardModel(Model):
@@ -28,7 +26,8 @@ class CardModel(Model):
         self.characteristics = self.binned = card.variables
         self.cards = {"": card}
         self.points_by_bin = all(variable.slope is None for variable in card.variables)
-        self.inputs = [input_of(variable) for variable in card.variables]
+        self.values = CharacteristicValues(card.variables)
+        self.inputs = list(self.values.inputs.values())
         self.base_points = card.base_points
         self.scale = card.scale if card.loss == "logistic" else None
         printed = [card.base_points, *(bin.points for variable in card.variables for bin in variable.bins)]
@@ -41,8 +40,9 @@ class CardModel(Model):
         self.typical_points = self.scale.pdo if self.scale else max(sizes) or 1.0
 
     def stages(self, values: Sequence[str], dialect: Dialect, *, itemised: bool, readable: bool = True) -> list[Stage]:
+        derived, tested = self.values.stage(values, dialect) if readable else ([], self.values.sql(values, dialect))
         columns, notes = {}, {}
-        for index, (variable, value) in enumerate(zip(self.characteristics, values, strict=True)):
+        for index, (variable, value) in enumerate(zip(self.characteristics, tested, strict=True)):
             outcomes = {bin.id: points_sql(self, bin.points, dialect) for bin in variable.bins}
             if variable.slope is not None:
                 outcomes[0] += f" + {dialect.double(variable.slope)} * {value}"
@@ -50,34 +50,29 @@ class CardModel(Model):
                 variable.binning, value, outcomes, dialect, typed=True, nested=not readable, commented=readable
             )
             notes[f"p{index}"] = variable.name
-        return [Stage("points", columns, notes)]
+        return [*derived, Stage("points", columns, notes)]
 
     def points(self, values: Sequence["pa.Array"]) -> "NDArray[np.float64]":
         import numpy as np
 
-        found = np.empty((len(values), len(values[0]) if values else 0))
-        for row, variable, (matcher, points), column in zip(
-            found, self.characteristics, self._lookups, values, strict=True
+        arrays = self.values.arrays(values)
+        found = np.empty((len(arrays), len(values[0]) if values else 0))
+        for row, variable, points, array, positions in zip(
+            found, self.characteristics, self._points, arrays, self.values.positions(arrays), strict=True
         ):
-            positions = matcher.positions(column)
             row[:] = points.take(positions)
             if variable.slope is not None:
-                row += variable.slope * np.where(positions == 0, column.to_numpy(zero_copy_only=False), 0)
+                row += variable.slope * np.where(positions == 0, array.to_numpy(zero_copy_only=False), 0)
         return found
 
     def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
-        return [
-            bin_case(each.binning, value, {id: dialect.integer(id) for id in each.binning.ids}, dialect, typed=True)
-            for each, value in zip(self.characteristics, values, strict=True)
-        ]
+        return self.values.bin_id_sql(values, dialect)
 
     def bin_id_arrays(self, values: Sequence["pa.Array"]) -> list["NDArray[np.int64]"]:
         import numpy as np
 
-        return [
-            np.take(each.binning.ids, matcher.positions(column))
-            for each, (matcher, _), column in zip(self.characteristics, self._lookups, values, strict=True)
-        ]
+        positions = self.values.positions(self.values.arrays(values))
+        return [np.take(each.binning.ids, at) for each, at in zip(self.characteristics, positions, strict=True)]
 
     @property
     def shortfalls(self) -> list[Shortfall]:
@@ -95,21 +90,7 @@ class CardModel(Model):
         return self.record.spec.reasons.codes
 
     @cached_property
-    def _lookups(self) -> list[tuple["Matcher", "NDArray[np.float64]"]]:
+    def _points(self) -> list["NDArray[np.float64]"]:
         import numpy as np
 
-        from scorecard_db.model.matching import Matcher
-
-        return [(Matcher(each.binning), np.array([bin.points for bin in each.bins])) for each in self.characteristics]
-
-
-def input_of(variable: Characteristic) -> Input:
-    rows = {bin.id: bin.rows for bin in variable.bins}
-    total = sum(rows.values()) or 1
-    return Input(
-        variable.name,
-        variable.binning,
-        edges=variable.binning.cuts,
-        missing_share=rows[MISSING] / total,
-        unseen_share=rows.get(OTHER, 0) / total,
-    )
+        return [np.array([bin.points for bin in each.bins]) for each in self.characteristics]

@@ -10,7 +10,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.base import Stage
 from scorecard_db.model.bin_table import BinsRecord
 from scorecard_db.model.card import Characteristic
-from scorecard_db.model.card_model import input_of
+from scorecard_db.model.values import CharacteristicValues
 from scorecard_db.roles import Names, names_in
 from scorecard_db.scoring.projection import Projection
 from scorecard_db.scoring.query import read_values, staged_select
@@ -34,6 +34,7 @@ class _Coded(NamedTuple):
 @dataclass(frozen=True)
 class Conversion(Projection):
     to: Form
+    values: CharacteristicValues
     coded: tuple[_Coded, ...]
 
     @classmethod
@@ -47,18 +48,16 @@ class Conversion(Projection):
         names = tuple(name for each in coded for name in each.names)
         if twice := [name for name, count in Counter(map(str.casefold, names)).items() if count > 1]:
             raise ScorecardError(f"two converted columns would be named {twice[0]!r}. Rename a variable.")
-        inputs = list(map(input_of, model.variables))
-        return cls(inputs, names_in(keep), tuple(variable.name for variable in inputs), names, form, coded)
+        values = CharacteristicValues(model.variables)
+        return cls(list(values.inputs.values()), names_in(keep), tuple(values.inputs), names, form, values, coded)
 
     def arrays(self, values: Sequence["pa.Array"], rows: int) -> list["pa.Array"]:
         import numpy as np
         import pyarrow as pa
 
-        from scorecard_db.model.matching import Matcher
-
         columns = []
-        for variable, coded, column in zip(self.inputs, self.coded, values, strict=True):
-            found = np.array(list(coded.by_bin.values())).take(Matcher(variable.binning).positions(column))
+        for coded, positions in zip(self.coded, self.values.positions(self.values.arrays(values)), strict=True):
+            found = np.array(list(coded.by_bin.values())).take(positions)
             columns += [found] if coded.levels is None else [found == level for level in coded.levels]
         return [pa.array(column.astype(np.float64 if self.to == "woe" else np.int32)) for column in columns]
 
@@ -69,12 +68,17 @@ class Conversion(Projection):
         literal = dialect.double if self.to == "woe" else dialect.integer
         indicator = macro("score/indicator.sql", "indicator", dialect)
         cases, notes, results = {}, {}, []
-        for index, (variable, coded) in enumerate(zip(self.inputs, self.coded, strict=True)):
+        derived, tested = self.values.stage([f"s.{alias}" for alias in values], dialect)
+        for index, (variable, coded) in enumerate(zip(self.values.characteristics, self.coded, strict=True)):
             alias, outcomes = f"b{index}", {bin_id: literal(value) for bin_id, value in coded.by_bin.items()}
-            cases[alias] = bin_case(variable.binning, f"s.f{index}", outcomes, dialect, typed=True, commented=True)
+            cases[alias] = bin_case(variable.binning, tested[index], outcomes, dialect, typed=True, commented=True)
             notes[alias] = variable.name
             results += [indicator(f"s.{alias}", level) for level in coded.levels] if coded.levels else [f"s.{alias}"]
-        stages = [Stage("values", values, fenced=dialect.lateral), Stage("bins", cases, notes, self.to == "dummy")]
+        stages = [
+            Stage("values", values, fenced=dialect.lateral),
+            *derived,
+            Stage("bins", cases, notes, self.to == "dummy"),
+        ]
         return staged_select(dialect, relation, kept, stages, dict(zip(names, results, strict=True)), [])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from scorecard_db.batches import batched
-from scorecard_db.bins import MISSING, OTHER, Bins
+from scorecard_db.bins import MISSING, OTHER
 from scorecard_db.engines import Engine
 from scorecard_db.errors import ScorecardWarning
 from scorecard_db.model.base import Input
@@ -41,7 +41,7 @@ def gaps_in_table(engine: Engine, relation: str, inputs: Sequence[Input], values
     for some, their_values in zip(
         batched(inputs, _VARIABLES_A_QUERY), batched(values, _VARIABLES_A_QUERY), strict=True
     ):
-        tests = [_tests(variable.binning, f"s.f{index}", engine.dialect) for index, variable in enumerate(some)]
+        tests = [_tests(variable, f"s.f{index}", engine.dialect) for index, variable in enumerate(some)]
         sql = render("score/gaps.sql", engine.dialect, relation=relation, values=their_values, tests=tests)
         rows, *counts = (int(column[0].as_py()) for column in engine.fetch(sql).columns)
         found += [Gaps(variable, rows, *own) for variable, own in zip(some, batched(counts, 3), strict=True)]
@@ -70,8 +70,10 @@ def warn_of(gaps: Sequence[Gaps], description: str) -> None:
         warnings.warn(message, ScorecardWarning, stacklevel=2)
 
 
-def _tests(bins: Bins, value: str, dialect: Dialect) -> dict[str, str | None]:
+def _tests(variable: Input, value: str, dialect: Dialect) -> dict[str, str | None]:
     """The conditions on one variable's value that score/gaps.sql counts by."""
+    bins = variable.binning
+    value = variable.tested(value, bins, dialect)
     rules = {"missing": Rule(MISSING, "missing"), "listed": Rule(OTHER, "in", listed_values(bins))}
     if bins.training_range:
         rules |= {"below": Rule(0, "<", bins.training_range[:1]), "up_to_top": Rule(0, "<=", bins.training_range[1:])}

@@ -8,8 +8,10 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.variable import Variable
 from scorecard_db.scoring.pmml_elements import NUMBER, TEXT, FieldNames, add, apply, checked, element, number, text
-from scorecard_db.scoring.pmml_fields import add_data_field, add_reading
+from scorecard_db.scoring.pmml_expression import add_expression
+from scorecard_db.scoring.pmml_fields import Fields, add_data_field, field_value
 from scorecard_db.scoring.reasons import check_count, ranking_of
 from scorecard_db.sql.rules import Rule, rules_of
 from scorecard_db.sql.values import BOOLEAN_SPELLINGS
@@ -49,13 +51,20 @@ def to_pmml(card: CardRecord, reasons: int = 4) -> str:
     add(schema, "MiningField", name=target, usageType="target")
     _add_outputs(add(model, "Output"), scoring, names, reasons)
 
-    transformations = add(model, "LocalTransformations")
+    fields = Fields(add(model, "LocalTransformations"), names)
     characteristics = add(model, "Characteristics")
     for variable, baseline in zip(card.variables, _baselines(card), strict=True):
-        field = add_reading(transformations, variable.name, variable.binning, names)
-        _add_characteristic(characteristics, variable, field, baseline)
+        _add_characteristic(characteristics, variable, _field_of(variable, fields), baseline)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _field_of(variable: Variable, fields: Fields) -> str:
+    """The field that the variable's predicates test."""
+    if variable.expression is None:
+        return fields.reading(variable.column or variable.name, variable.binning)
+    result = add_expression(fields, variable.expression, variable.name)
+    return fields.reading(result, variable.binning) if variable.binning.value_type == "text" else result
 
 
 def _add_outputs(output: Element, model: Model, names: FieldNames, reasons: int) -> None:
@@ -127,7 +136,7 @@ def _add_characteristic(characteristics: Element, variable: Characteristic, fiel
 
 def _predicate(rule: Rule, bins: Bins, field: str) -> Element:
     def compared(operator: str, value: Value) -> Element:
-        spelled = bins.spell(value).replace("-", "") if bins.value_type == "date" else bins.spell(value)
+        spelled = value if isinstance(value, str) else number(field_value(value, bins.value_type))
         return element("SimplePredicate", field=field, operator=operator, value=spelled)
 
     if rule.test == "else":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import count
 from xml.etree.ElementTree import Element
 
 from scorecard_db.errors import ScorecardError
@@ -25,6 +26,11 @@ class FieldNames:
             name = f"card_{name}"
         self._taken.add(name)
         return name
+
+    def numbered(self, name: str) -> str:
+        """The first of name, name_2, name_3, ... that is free."""
+        candidates = (f"{name}_{place}" if place > 1 else name for place in count(1))
+        return self.new(next(each for each in candidates if each not in self._taken))
 
 
 def apply(function: str, *arguments: Argument) -> Element:

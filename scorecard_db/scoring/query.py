@@ -7,13 +7,12 @@ from dataclasses import replace
 from scorecard_db.model.base import Input, Model, Stage, points_sql, sum_sql
 from scorecard_db.model.calibration import MAX_LOG_ODDS, ProbabilityCurve
 from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, Reason, ranking_of
-from scorecard_db.sql import Dialect, bin_case, macro, render
-from scorecard_db.sql.values import read_for_bins
+from scorecard_db.sql import Dialect, macro, render
 
 
 def read_values(inputs: Sequence[Input], columns: Sequence[str], dialect: Dialect) -> list[str]:
     """From SQL for each input's column, SQL for its value."""
-    return [read_for_bins(column, each.binning, dialect) for each, column in zip(inputs, columns, strict=True)]
+    return [each.read(column, dialect) for each, column in zip(inputs, columns, strict=True)]
 
 
 def scoring_select(
@@ -49,19 +48,14 @@ def scored_rows(
     carry: Mapping[str, str] | None = None,
     *,
     points: bool = False,
-    bins: bool = False,
 ) -> str:
     """A SELECT to aggregate over, in brackets, on a relation whose columns have the model's names.
 
     Its columns are those of `carry` (SQL over `t`, by plain alias), `score`, `probability` (the prediction, under the
-    linear loss), any `grade`, and if asked each input's points p0, p1, ... and bin ids b0, b1, ...
+    linear loss), any `grade`, and if asked each characteristic's points p0, p1, ...
     """
     columns = [f"t.{dialect.identifier(variable.name)}" for variable in model.inputs]
     kept = dict(carry or {})
-    if bins:
-        for index, (variable, column) in enumerate(zip(model.inputs, columns, strict=True)):
-            ids = {bin_id: dialect.integer(bin_id) for bin_id in variable.binning.ids}
-            kept[f"b{index}"] = bin_case(variable.binning, column, ids, dialect)
     names = [
         "score",
         "probability",

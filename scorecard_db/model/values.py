@@ -1,0 +1,134 @@
+"""From a row's columns to each characteristic's value and bin, in SQL and in Python."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+from scorecard_db.bins import MISSING, OTHER, Bins
+from scorecard_db.errors import ScorecardError
+from scorecard_db.expressions import expression_sql
+from scorecard_db.model.base import Input, Stage
+from scorecard_db.model.card import Characteristic
+from scorecard_db.model.variable import Variable
+from scorecard_db.sql import Dialect, bin_case
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
+    from numpy.typing import NDArray
+
+    from scorecard_db.model.matching import Matcher
+
+_Value = TypeVar("_Value")
+
+
+class CharacteristicValues:
+    """The columns that some characteristics read, and what each characteristic makes of them.
+
+    Scoring, conversion and validation all find values and bins here. An argument `values` has one for each of `inputs`:
+    in SQL what `Input.read` gives, and in Python an array of doubles or strings.
+    """
+
+    def __init__(self, characteristics: Sequence[Characteristic]) -> None:
+        self.characteristics = characteristics
+        uses: dict[str, list[Input]] = {}
+        for characteristic in characteristics:
+            for use in _inputs_of(characteristic):
+                uses.setdefault(use.name, []).append(use)
+        self.inputs = {name: _shared(each) if each[1:] else each[0] for name, each in uses.items()}
+
+    def sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
+        """Each characteristic's value, as the rules of its bins test it."""
+        by_name = self._by_name(values)
+        return [self._sql_of(each, by_name, dialect) for each in self.characteristics]
+
+    def stage(self, values: Sequence[str], dialect: Dialect) -> tuple[list[Stage], list[str]]:
+        """A stage that computes each of those values once, if any needs computing, and SQL for them after it."""
+        computed = self.sql(values, dialect)
+        if set(computed) <= set(values):
+            return [], computed
+        columns = {f"v{index}": sql for index, sql in enumerate(computed)}
+        notes = {
+            alias: f"{each.name} = {each.expression.text}" if each.expression else each.name
+            for alias, each in zip(columns, self.characteristics, strict=True)
+        }
+        return [Stage("derived", columns, notes, fenced=dialect.lateral)], [f"s.{alias}" for alias in columns]
+
+    def arrays(self, values: Sequence["pa.Array"]) -> list["pa.Array"]:
+        """The same values in Python."""
+        by_name = self._by_name(values)
+        return [array_of(each, by_name) for each in self.characteristics]
+
+    def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
+        return [
+            bin_case(each.binning, value, {id: dialect.integer(id) for id in each.binning.ids}, dialect, typed=True)
+            for each, value in zip(self.characteristics, self.sql(values, dialect), strict=True)
+        ]
+
+    def positions(self, arrays: Sequence["pa.Array"]) -> list["NDArray[np.intp]"]:
+        """From what `arrays` gives, each row's bin as a position in the characteristic's `bins`."""
+        return [matcher.positions(array) for matcher, array in zip(self._matchers, arrays, strict=True)]
+
+    def _sql_of(self, variable: Variable, values: Mapping[str, str], dialect: Dialect) -> str:
+        if variable.expression:
+            return expression_sql(variable.expression, values, dialect, variable.binning)
+        name = variable.column or variable.name
+        return self.inputs[name].tested(values[name], variable.binning, dialect)
+
+    def _by_name(self, values: Sequence[_Value]) -> dict[str, _Value]:
+        return dict(zip(self.inputs, values, strict=True))
+
+    @cached_property
+    def _matchers(self) -> list["Matcher"]:
+        from scorecard_db.model.matching import Matcher
+
+        return [Matcher(each.binning) for each in self.characteristics]
+
+
+def array_of(variable: Variable, values: Mapping[str, "pa.Array"]) -> "pa.Array":
+    """A variable's values, from those of the columns by name."""
+    if variable.expression is None:
+        return values[variable.column or variable.name]
+    from scorecard_db.expressions.in_python import expression_array
+
+    return expression_array(variable.expression, values)
+
+
+def _inputs_of(characteristic: Characteristic) -> list[Input]:
+    if expression := characteristic.expression:
+        # Nothing is known of how often an operand was missing or unlisted, so no share is news.
+        return [
+            Input(each.name, expression.with_compared_text(each.binning), unseen_share=1, is_shared=True)
+            for each in expression.operands
+        ]
+    bins, rows = characteristic.binning, {bin.id: bin.rows for bin in characteristic.bins}
+    total = sum(rows.values()) or 1
+    name = characteristic.column or characteristic.name
+    return [Input(name, bins, bins.cuts, rows[MISSING] / total, rows.get(OTHER, 0) / total)]
+
+
+def _shared(uses: Sequence[Input]) -> Input:
+    """One input for a column that several characteristics read. It lists all that any of them lists."""
+    first, all_bins = next((use for use in uses if not use.is_shared), uses[0]), [use.binning for use in uses]
+    if other := next((bins for bins in all_bins if bins.value_type != first.binning.value_type), None):
+        raise ScorecardError(
+            f"the card reads {first.name!r} both as a {first.binning.value_type} and as a {other.value_type}. "
+            "Give it one type in the spec."
+        )
+    codes = dict.fromkeys(code for bins in all_bins for code in bins.codes)
+    categories = tuple({value: None for bins in all_bins for value in bins.listed if value not in codes})
+    ranges = [bins.training_range for bins in all_bins if bins.training_range]
+    merged = {
+        "special": (tuple(codes),) if codes else (),
+        "special_labels": (),
+        "untidy": tuple({cell: tidy for bins in all_bins for cell, tidy in bins.untidy}.items()),
+        "stored_as_text": any(bins.stored_as_text for bins in all_bins),
+        "strays_missing": any(bins.strays_missing for bins in all_bins),
+        "training_range": (min(min(ranges)), max(high for _, high in ranges)) if ranges else None,
+    }
+    if first.binning.groups is not None:
+        merged["groups"] = (categories,) if categories else ()
+    edges = {edge for use in uses for edge in use.edges} | {each for each in categories if isinstance(each, float)}
+    binning: Bins = first.binning.model_copy(update=merged)
+    return replace(first, binning=binning, edges=tuple(sorted(edges)), is_shared=True)

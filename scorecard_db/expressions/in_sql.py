@@ -7,15 +7,14 @@ from scorecard_db.expressions.tree import LARGEST, LONGEST_CODE, SMALLEST, Expre
 from scorecard_db.sql import Dialect, macro
 from scorecard_db.sql.categories import keys_of
 from scorecard_db.sql.rules import listed_values
-from scorecard_db.sql.values import read_for_bins, read_value
 
 
 def expression_sql(
     expression: Expression, values: Mapping[str, str], dialect: Dialect, bins: Bins | None = None
 ) -> str:
-    """One SQL expression for the result: as `read_value` would read it from a column, or `read_for_bins` with `bins`.
+    """SQL for the result, as `read_value` would read it from a column, or `read_for_bins` with `bins`.
 
-    `values` has SQL for each operand, by name: what `read_for_bins` gives, or for text simply the column.
+    `values` has SQL for each operand, by name: what `read_for_bins` gives, or for text the column, cast to text.
     """
 
     def written(name: str, *arguments: object) -> str:
@@ -25,7 +24,7 @@ def expression_sql(
         if bins.value_type == "boolean":
             return written("flag", value)
         if bins.value_type == "text":
-            return written("tidied", read_value(value, "text", dialect), bins.untidy)
+            return written("tidied", written("tidy", value), bins.untidy)
         codes = listed_values(bins) if node.op == "column" else ()
         if bins.value_type == "date":
             return written("calendar_day", value, codes, FIRST_DAY, LAST_DAY)
@@ -42,7 +41,7 @@ def expression_sql(
             case "bounded":
                 return written("bounded", args[0], (), SMALLEST, LARGEST)
             case "=" | "<>" if of_text:
-                return written("infix", node.op, [dialect.exact_form.format(dialect.to_text(each)) for each in args])
+                return written("infix", node.op, [dialect.exact_form.format(each) for each in args])
             case "+" | "-" | "*" | "<" | "<=" | ">" | ">=" | "=" | "<>" | "and" | "or":
                 return written("infix", node.op, args)
             case "days":
@@ -52,12 +51,10 @@ def expression_sql(
             case "least" | "greatest":
                 return written("extreme", node.op, args)
             case "in":
-                value = read_for_bins(args[0], expression.text_bins, dialect) if of_text else args[0]
+                value = _key(args[0], expression.text_bins, dialect) if of_text else args[0]
                 return written("is_among", value, not of_text, expression.matched_by(node))
             case "left":
-                return read_value(
-                    dialect.left_form.format(dialect.to_text(args[0]), int(node.values[0])), "text", dialect
-                )
+                return written("tidy", dialect.left_form.format(dialect.to_text(args[0]), int(node.values[0])))
             case "digits":
                 return written("digits", args[0], LONGEST_CODE)
             case "/":
@@ -71,7 +68,11 @@ def expression_sql(
         return expression.evaluate(operation)
     if labelled := _with_keys_for_results(expression, bins):
         return dialect.exact_form.format(labelled.evaluate(operation))
-    return read_for_bins(expression.evaluate(operation), bins, dialect)
+    return _key(expression.evaluate(operation), bins, dialect)
+
+
+def _key(text_sql: str, bins: Bins, dialect: Dialect) -> str:
+    return macro("macros/values.sql", "read_text", dialect)(text_sql, keys_of(bins), True)
 
 
 def _with_keys_for_results(expression: Expression, bins: Bins) -> Expression | None:

@@ -41,7 +41,7 @@ _SIGNATURES: dict[Operation, str] = {
     **dict.fromkeys(("days", "months", "years"), "dd>n"),
 }
 """Patterns over the initials of the arguments' types, and of the result's."""
-_COPIES: dict[Operation, int] = {"bounded": 3, "/": 2, "in": 2, "left": 6, "digits": 4, "months": 3, "years": 3}
+_COPIES: dict[Operation, int] = {"bounded": 3, "/": 2, "in": 3, "left": 2, "digits": 4, "months": 3, "years": 3}
 """About how often an operation's SQL repeats its arguments."""
 
 _Result = TypeVar("_Result")

@@ -68,6 +68,8 @@ class Dialect:
     code_form: str = "{text}"
     """A column, or its {text}, as text in which a number has no exponent."""
     without_blanks_form: str = "RTRIM({}, ' ')"
+    has_blanks_form: str | None = None
+    """Whether text ends in a blank, in an engine where testing is much quicker than trimming."""
     without_zeros_form: str = "RTRIM(RTRIM({}, '0'), '.')"
     lower_form: str = "LOWER({})"
     lowers: Literal["unicode", "ascii, then translate", "ascii, then glob"] = "unicode"

@@ -11,7 +11,7 @@ _TRIM_ZEROS = "TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {}))"
 
 DUCKDB = Dialect(
     "duckdb",
-    without_blanks_form="CASE WHEN suffix({0}, ' ') THEN RTRIM({0}, ' ') ELSE {0} END",  # Its RTRIM is slow.
+    has_blanks_form="suffix({}, ' ')",
     zoned_days_form=("typeof({}) = 'TIMESTAMP WITH TIME ZONE'", "FLOOR(epoch(CAST({} AS TIMESTAMPTZ)) / 86400)"),
     is_32_bit_form="typeof({}) = 'FLOAT'",
     exact_form='{} COLLATE "binary"',

@@ -30,6 +30,10 @@ CASE{% if codes %} WHEN {{ is_among(value, true, codes) }} THEN NULL{% endif %}
 CASE {{ value }} WHEN 'true' THEN {{ 1 | double }} WHEN 'false' THEN {{ 0 | double }} END
 {%- endmacro %}
 
+{% macro tidy(value) -%}
+{{ dialect.exact_form.format(dialect.nullif_form.format(dialect.without_blanks_form.format(value), "''")) }}
+{%- endmacro %}
+
 {# untidy: pairs of a spelling in the training file and its tidy text, or '' for a missing value. #}
 {% macro tidied(value, untidy) -%}
 {% if untidy %}

@@ -51,24 +51,28 @@ CASE{% for key in keys.beyond_ascii %} WHEN {{ text }} GLOB {{ keys.pattern(key)
 {%- endif %}
 {%- endmacro %}
 
-{# Not NULLIF, which crashes Hive 2.3 on a text table. #}
-{% macro read_text(column, keys) -%}
+{% macro trimmed(text) -%}
+{% set without = dialect.without_blanks_form.format(text) %}
+{{ "CASE WHEN " ~ dialect.has_blanks_form.format(text) ~ " THEN " ~ without ~ " ELSE " ~ text ~ " END" if dialect.has_blanks_form else without }}
+{%- endmacro %}
+
+{# is_tidy: the column has no trailing blanks and no ''. Not NULLIF, which crashes Hive 2.3 on a text table. #}
+{% macro read_text(column, keys, is_tidy=false) -%}
 {% set cell = dialect.code_text(column) if keys.drops_zeros else dialect.to_text(column) %}
-{% set text = dialect.without_blanks_form.format(cell) %}
+{% set text = cell if is_tidy else trimmed(cell) %}
 {% set exact, lower = dialect.exact_form.format, lowered(text, keys) %}
 {% set marked = dialect.concatenate([cell, dialect.end_mark | text]) if dialect.end_mark else cell %}
-{% set key -%}
-CASE
+{% set tests %}
 {%- if keys.with_blanks %} WHEN {{ column }} IS NULL THEN NULL WHEN {{ is_listed(exact(marked), false, keys.with_blanks) }} THEN {{ marked }}
-{%- endif %} WHEN {{ exact(text) }} = '' THEN NULL
-{%- if keys.drops_zeros %} WHEN {{ exact(text) }} LIKE '%.%0'
+{%- endif %}
+{% if not is_tidy %} WHEN {{ exact(text) }} = '' THEN NULL{% endif %}
+{% if keys.drops_zeros %} WHEN {{ exact(text) }} LIKE '%.%0'
 {%- if keys.with_zeros %} AND NOT ({{ is_listed(exact(lower), false, keys.with_zeros) }}){% endif %}
  THEN {{ dialect.without_zeros_form.format(text) }}
 {%- endif %}
 {% if keys.with_case %} WHEN {{ is_listed(exact(lower), false, keys.with_case) }} THEN {{ text }}{% endif %}
- ELSE {{ lower }} END
-{%- endset %}
-{{ exact(key) }}
+{% endset %}
+{{ exact("CASE" ~ tests ~ " ELSE " ~ lower ~ " END" if tests else lower) }}
 {%- endmacro %}
 
 {# Any other spelling is an unseen category. #}

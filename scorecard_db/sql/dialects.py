@@ -267,7 +267,11 @@ SQLSERVER = Dialect(
     from_days_form=_DATE_ADD,
     ln_form="LOG({})",
     # LEAST and GREATEST came in 2022.
-    extreme_forms=("(SELECT MIN(v.n) FROM (VALUES ({})) AS v (n))", "(SELECT MAX(v.n) FROM (VALUES ({})) AS v (n))", "), ("),
+    extreme_forms=(
+        "(SELECT MIN(v.n) FROM (VALUES ({})) AS v (n))",
+        "(SELECT MAX(v.n) FROM (VALUES ({})) AS v (n))",
+        "), (",
+    ),
     extremes_skip_nulls=True,
     truncate_form="ROUND({}, 0, 1)",
     left_form="LEFT({}, {})",

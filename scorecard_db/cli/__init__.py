@@ -16,6 +16,7 @@ from scorecard_db.cli.common import say
 from scorecard_db.cli.demo import demo
 from scorecard_db.cli.edit import edit
 from scorecard_db.cli.fit import fit
+from scorecard_db.cli.profile import profile
 from scorecard_db.cli.show import show
 from scorecard_db.cli.split import split
 from scorecard_db.cli.streams import Verbose, checked_output, showing_statements, with_streams
@@ -52,6 +53,7 @@ def _scorecard_db(
 
 
 app.command()(demo)
+app.command()(profile)
 app.command()(fit)
 app.command()(show)
 app.command()(split)

@@ -7,7 +7,8 @@ SELECT
 {% for name in names %}
 {% set cell = "t." ~ (name | identifier) %}
 {% if name in numbers %}
-  COALESCE(
+  {# DuckDB does not look for common subexpressions inside a CASE. That search takes the square of the columns. #}
+  CASE WHEN {{ cell }} IS NOT NULL THEN COALESCE(
 {% if name in whole %}
     CASE
       WHEN {{ cell }} BETWEEN '00' AND '0:' OR {{ cell }} BETWEEN ' 00' AND ' 0:' OR strlen({{ cell }}) > 15
@@ -17,11 +18,8 @@ SELECT
 {% endif %}
 {% set no_point = "replace(" ~ cell ~ ", '.', '!')" %}
     TRY_CAST({{ {".": cell, ",": "replace(" ~ no_point ~ ", ',', '.')", none: no_point}[marks[name]] }} AS DOUBLE){{ " END" if name in whole }},
-    CASE
-      WHEN NOT regexp_full_match({{ cell }}, {{ marker_pattern | text }}) THEN '-inf'::DOUBLE
-      WHEN {{ cell }} IS NOT NULL THEN 'nan'::DOUBLE
-    END
-  ) AS n{{ loop.index0 }},
+    CASE WHEN regexp_full_match({{ cell }}, {{ marker_pattern | text }}) THEN 'nan'::DOUBLE ELSE '-inf'::DOUBLE END
+  ) END AS n{{ loop.index0 }},
 {% endif %}
 {% if name in texts %}
   {{ cell }} AS c{{ loop.index0 }},

@@ -24,9 +24,19 @@ Names = str | list[str] | None
 
 
 def install(con: duckdb.DuckDBPyConnection) -> None:
-    """Give this connection `scorecard_train` and its fellows, and its database the tables that keep the cards.
+    """Let SQL on a DuckDB connection train, store and manage cards.
 
-    `SELECT scorecard_train('credit', 'loans', 'bad')`, then `FROM credit_table('applications')`.
+    The connection gets the functions `scorecard_train`, `scorecard_load`, `scorecard_save`, `scorecard_use`,
+    `scorecard_sql` and `scorecard_drop`. Its database gets the tables that keep the cards, and the table macros
+    `scorecard_list` and `scorecard_show`. A stored card scores through macros, which need no Python.
+
+    Args:
+        con: A DuckDB connection that can write. Call this once for each connection.
+
+    Example:
+        >>> sdb.install(con)
+        >>> con.sql("SELECT scorecard_train('credit', 'loans', 'bad')").fetchall()
+        >>> con.sql("FROM credit_table('applications')")
     """
     engine = DuckDBEngine.of(con)
     store = Store(engine)
@@ -41,7 +51,10 @@ def install(con: duckdb.DuckDBPyConnection) -> None:
 
 
 class _Commands:
-    """Each is the SQL function scorecard_<its name>, with the same parameters. It gives a message or SQL text."""
+    """Each method is the SQL function scorecard_<its name>, with the same parameters.
+
+    `name` is always a stored card's, and `version` one of its versions: by default, the active one.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -58,6 +71,19 @@ class _Commands:
         include: Names = None,
         exclude: Names = None,
     ) -> str:
+        """Fit a card, store it as a new version, and make that the active one.
+
+        Args:
+            source: A committed table or view, or a file.
+            spec: JSON text, a struct or a file.
+            target, bad, good, weight, include, exclude: As in `fit`.
+
+        Returns:
+            A message with the new version's number.
+
+        Example:
+            SELECT scorecard_train('credit', 'loans', 'bad', exclude := ['id'])
+        """
         self.store.check_name(name)
         if isinstance(spec, str) and spec.lstrip().startswith("{"):
             spec = parse_json(spec, "the spec")
@@ -75,13 +101,31 @@ class _Commands:
         return f"{name} is now version {version}, with {len(card.variables)} variables. FROM {name}_table(...) scores."
 
     def load(self, name: str, path: str) -> str:
+        """Store the model file at `path` as a new, active version, and give a message with its number.
+
+        Example:
+            SELECT scorecard_load('credit', 'card.json')
+        """
         return f"{name} is now version {self.store.add(name, load(path), path)}, from {path}."
 
     def save(self, name: str, path: str, version: int | None = None) -> str:
+        """Write a stored version to the file `path`, and give a message.
+
+        Example:
+            SELECT scorecard_save('credit', 'card.json', version := 2)
+        """
         file.save(self.store.model(name, version), check_output(path, self.store.files()))
         return f"Saved {name} to {path}."
 
     def use(self, name: str, version: int | None = None, points: bool | None = None, reasons: int | None = None) -> str:
+        """Point the card's macros at a version, and give a message.
+
+        Args:
+            points, reasons: As in `score`, for the table macro. They hold for later versions too.
+
+        Example:
+            SELECT scorecard_use('credit', 1, reasons := 4)
+        """
         version = self.store.version(name, version)
         self.store.activate(name, version, scorer_of(self.store.model(name, version)), points, reasons)
         return f"{name} is now version {version}."
@@ -97,10 +141,20 @@ class _Commands:
         reasons: int = 0,
         version: int | None = None,
     ) -> str:
+        """Give a stored version's scoring SQL. The other arguments are those of `to_sql`.
+
+        Example:
+            SELECT scorecard_sql('credit', 'risk.applications', 'snowflake', view := 'scored')
+        """
         card = scorer_of(self.store.model(name, version))
         return card.to_sql(dialect, source=source, view=view, keep=keep, points=points, reasons=reasons)
 
     def drop(self, name: str) -> str:
+        """Drop the card's macros and all its versions, and give a message with their number.
+
+        Example:
+            SELECT scorecard_drop('credit')
+        """
         return f"Dropped {name}: its macros and {self.store.drop(name)} stored versions."
 
 

@@ -50,6 +50,8 @@ class Bins(Record):
     """An entry a special bin: its code, or its pooled codes."""
     special_labels: tuple[str, ...] = ()
     """What each special bin means, if any has a label."""
+    cells: tuple[str, ...] = ()
+    """For a crossed characteristic, each cell's label. Its value is then the number of a row's cell."""
     finite_only: bool = False
     """Infinities count as missing, for a variable whose points are proportional to its value."""
     stored_as_text: bool = False
@@ -84,6 +86,8 @@ class Bins(Record):
             raise ValueError(f"a {self.value_type} variable needs groups")
         if self.groups is not None and (self.cuts or not all(self.groups)):
             raise ValueError("groups must not be empty, nor stand beside cuts")
+        if self.cells and self.cuts != tuple(range(1, len(self.cells))):
+            raise ValueError("cells must have a label each")
         if not all(self.code_pools) or len(self.special_labels) not in (0, len(self.special)):
             raise ValueError("each special bin needs a code, and a label if any has one")
         if not all(isinstance(value, kind) for value in listed):
@@ -98,6 +102,8 @@ class Bins(Record):
     @property
     def kind(self) -> str:
         """The type, as a table shows it."""
+        if self.cells:
+            return "crossed"
         return "category" if self.groups is not None and self.value_type == "number" else self.value_type
 
     @property
@@ -121,7 +127,7 @@ class Bins(Record):
     @property
     def has_order(self) -> bool:
         """Whether its ordinary bins have neighbours, as ranges and ordered groups do."""
-        return self.groups is None or self.ordered
+        return self.ordered or (self.groups is None and not self.cells)
 
     @property
     def ordinary_count(self) -> int:
@@ -141,14 +147,12 @@ class Bins(Record):
             codes = ", ".join(map(self.spell, self.code_pools[special_id(bin_id)]))
             meaning = self.special_labels[special_id(bin_id)] if self.special_labels else ""
             return f"{meaning} ({codes})" if meaning else f"special {codes}"
-        return self.span_label(bin_id, bin_id)
-
-    def span_label(self, first: int, last: int) -> str:
-        """The ordinary bins from `first` to `last` as one."""
+        if self.cells:
+            return self.cells[bin_id]
         if self.groups is not None:
-            listed = [self.spell(value) for group in self.groups[first : last + 1] for value in group]
+            listed = [self.spell(value) for value in self.groups[bin_id]]
             return f"{listed[0]} to {listed[-1]}" if self.ordered and listed[3:] else ", ".join(listed)
-        low, high = self.cuts[first - 1] if first else None, self.cuts[last] if last < len(self.cuts) else None
+        low, high = self.cuts[bin_id - 1] if bin_id else None, self.cuts[bin_id] if bin_id < len(self.cuts) else None
         if self.whole and (counted := self._whole_numbers(low, high)):
             return counted
         if high is not None and high == self.zero_cut and (self.ends[0] if low is None else low) == 0:

@@ -76,6 +76,12 @@ class Characteristic(Variable):
         return self
 
     @property
+    def shared_reasons(self) -> tuple[str, ...]:
+        """The wordings that share a crossed characteristic's shortfall equally, unless it has wordings of its own."""
+        is_shared = self.reason == self.name and not any(bin.reason for bin in self.bins)
+        return tuple(axis.reason for axis in self.cross) if self.cross and is_shared else ()
+
+    @property
     def iv(self) -> float:
         return sum(bin.iv for bin in self.bins)
 
@@ -164,6 +170,17 @@ class Population(Record):
     """Each score with its weighted count and bads, from `ScoreCounts.levels`. Format 1 did not record them."""
 
 
+class Pair(Record):
+    """Two variables that interact."""
+
+    first: str
+    second: str
+    chi_square: float
+    """Of their best table of four cells, on the card's residuals in the working set."""
+    beyond_chance: bool
+    """Whether that is more than the best of so many pairs of noise would reach."""
+
+
 class CardRecord(FittedRecord):
     kind: Literal["card"] = "card"
     target: Target
@@ -183,6 +200,8 @@ class CardRecord(FittedRecord):
     left_off: dict[str, LeftOff] = Field(default_factory=dict)
     correlations: tuple[tuple[float, ...], ...] = ()
     """Between the variables' points. Row i has those with the variables before the i-th."""
+    strongest_pair: Pair | None = None
+    """For a card that was fitted without `max_pairs`."""
     notices: tuple[Notice, ...] = ()
     performance: tuple[Performance, ...] = ()
     edits: tuple[Edit, ...] = ()

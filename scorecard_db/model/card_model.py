@@ -78,6 +78,9 @@ class CardModel(Model):
     def shortfalls(self) -> list[Shortfall]:
         found = []
         for position, each in enumerate(self.characteristics):
+            if each.shared_reasons:
+                found += [Shortfall(wording, position, share=0.5) for wording in each.shared_reasons if wording]
+                continue
             by_wording: dict[str, list[int]] = {}
             for bin in each.bins:
                 by_wording.setdefault(bin.reason or each.reason, []).append(bin.id)

@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
 from scorecard_db.bins import MISSING, OTHER, Bins
 from scorecard_db.errors import ScorecardError
 from scorecard_db.expressions import expression_sql
-from scorecard_db.model.base import Input, Stage
+from scorecard_db.model.base import Input, Stage, sum_sql
 from scorecard_db.model.card import Characteristic
-from scorecard_db.model.variable import Variable
+from scorecard_db.model.variable import NO_BAND, Axis, Variable
 from scorecard_db.sql import Dialect, bin_case
 
 if TYPE_CHECKING:
@@ -49,10 +49,7 @@ class CharacteristicValues:
         if set(computed) <= set(values):
             return [], computed
         columns = {f"v{index}": sql for index, sql in enumerate(computed)}
-        notes = {
-            alias: f"{each.name} = {each.expression.text}" if each.expression else each.name
-            for alias, each in zip(columns, self.characteristics, strict=True)
-        }
+        notes = {alias: _note(each) for alias, each in zip(columns, self.characteristics, strict=True)}
         return [Stage("derived", columns, notes, fenced=dialect.lateral)], [f"s.{alias}" for alias in columns]
 
     def arrays(self, values: Sequence["pa.Array"]) -> list["pa.Array"]:
@@ -71,6 +68,8 @@ class CharacteristicValues:
         return [matcher.positions(array) for matcher, array in zip(self._matchers, arrays, strict=True)]
 
     def _sql_of(self, variable: Variable, values: Mapping[str, str], dialect: Dialect) -> str:
+        if variable.cross:
+            return cell_sql(variable.cross, [self._sql_of(axis, values, dialect) for axis in variable.cross], dialect)
         if variable.expression:
             return expression_sql(variable.expression, values, dialect, variable.binning)
         name = variable.column or variable.name
@@ -86,8 +85,35 @@ class CharacteristicValues:
         return [Matcher(each.binning) for each in self.characteristics]
 
 
+def cell_sql(axes: tuple[Axis, Axis], values: Sequence[str], dialect: Dialect) -> str:
+    """The number of a row's cell, or NULL, from each axis's value as the rules of its bins test it."""
+    cases = []
+    for axis, value, stride in zip(axes, values, (axes[1].size, 1), strict=True):
+        outcomes = ("NULL" if band == NO_BAND else dialect.double(band * stride) for band in axis.bands)
+        by_id = dict(zip(axis.binning.ids, outcomes, strict=True))
+        cases.append(bin_case(axis.binning, value, by_id, dialect, typed=True))
+    return sum_sql(cases)
+
+
+def _cell_array(axes: tuple[Axis, Axis], values: Mapping[str, "pa.Array"]) -> "pa.Array":
+    import numpy as np
+    import pyarrow as pa
+
+    first, second = (np.take(axis.bands, _matcher(axis.binning).positions(array_of(axis, values))) for axis in axes)
+    return pa.array(np.where((first == NO_BAND) | (second == NO_BAND), np.nan, first * axes[1].size + second))
+
+
+@lru_cache(maxsize=256)
+def _matcher(bins: Bins) -> "Matcher":
+    from scorecard_db.model.matching import Matcher
+
+    return Matcher(bins)
+
+
 def array_of(variable: Variable, values: Mapping[str, "pa.Array"]) -> "pa.Array":
     """A variable's values, from those of the columns by name."""
+    if variable.cross:
+        return _cell_array(variable.cross, values)
     if variable.expression is None:
         return values[variable.column or variable.name]
     from scorecard_db.expressions.in_python import expression_array
@@ -95,17 +121,29 @@ def array_of(variable: Variable, values: Mapping[str, "pa.Array"]) -> "pa.Array"
     return expression_array(variable.expression, values)
 
 
-def _inputs_of(characteristic: Characteristic) -> list[Input]:
-    if expression := characteristic.expression:
+def _note(variable: Variable) -> str:
+    if variable.cross:
+        return f"{variable.name}: the number of the cell, by {variable.cross[0].name} and {variable.cross[1].name}"
+    return f"{variable.name} = {variable.expression.text}" if variable.expression else variable.name
+
+
+def _inputs_of(variable: Variable) -> list[Input]:
+    if variable.cross:
+        return [use for axis in variable.cross for use in _inputs_of(axis)]
+    if expression := variable.expression:
         # Nothing is known of how often an operand was missing or unlisted, so no share is news.
         return [
             Input(each.name, expression.with_compared_text(each.binning), unseen_share=1, is_shared=True)
             for each in expression.operands
         ]
-    bins, rows = characteristic.binning, {bin.id: bin.rows for bin in characteristic.bins}
+    name, bins = variable.column or variable.name, variable.binning
+    if isinstance(variable, Axis):
+        # Only a value that training never saw is in no band.
+        unseen = {bin_id for bin_id, band in zip(bins.ids, variable.bands, strict=True) if band == NO_BAND}
+        return [Input(name, bins, bins.cuts, 0 if MISSING in unseen else None, OTHER not in unseen, is_shared=True)]
+    rows = {bin.id: bin.rows for bin in variable.bins} if isinstance(variable, Characteristic) else {}
     total = sum(rows.values()) or 1
-    name = characteristic.column or characteristic.name
-    return [Input(name, bins, bins.cuts, rows[MISSING] / total, rows.get(OTHER, 0) / total)]
+    return [Input(name, bins, bins.cuts, rows.get(MISSING, 0) / total, rows.get(OTHER, 0) / total)]
 
 
 def _shared(uses: Sequence[Input]) -> Input:

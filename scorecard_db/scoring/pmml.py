@@ -9,6 +9,7 @@ from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.model.variable import Variable
+from scorecard_db.scoring.pmml_cross import add_cell, with_halves
 from scorecard_db.scoring.pmml_elements import NUMBER, TEXT, FieldNames, add, apply, checked, element, number, text
 from scorecard_db.scoring.pmml_expression import add_expression
 from scorecard_db.scoring.pmml_fields import Fields, add_data_field, field_value
@@ -53,7 +54,8 @@ def to_pmml(card: CardRecord, reasons: int = 4) -> str:
 
     fields = Fields(add(model, "LocalTransformations"), names)
     characteristics = add(model, "Characteristics")
-    for variable, baseline in zip(card.variables, _baselines(card), strict=True):
+    written = with_halves(card)
+    for variable, baseline in zip(written.variables, _baselines(written), strict=True):
         _add_characteristic(characteristics, variable, _field_of(variable, fields), baseline)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
@@ -61,6 +63,8 @@ def to_pmml(card: CardRecord, reasons: int = 4) -> str:
 
 def _field_of(variable: Variable, fields: Fields) -> str:
     """The field that the variable's predicates test."""
+    if variable.cross:
+        return add_cell(fields, variable.cross, [_field_of(axis, fields) for axis in variable.cross], variable.name)
     if variable.expression is None:
         return fields.reading(variable.column or variable.name, variable.binning)
     result = add_expression(fields, variable.expression, variable.name)

@@ -113,17 +113,9 @@ def _gains(frame: pd.DataFrame, seed: int, few_labels: bool) -> dict[str, float]
     options: dict[str, Any] = {"unlabelled": unlabelled, "spec": {"holdout": {"column": "held_out"}}, "seed": seed}
     with warnings.catch_warnings(action="ignore", category=sdb.ScorecardWarning):
         card = sdb.distill(known, target=credit.TARGET, **options)
-        alpha = float(card.record.provenance["alpha"])
-        no_network = sdb.distill(known, target=credit.TARGET, **options, network=False, alpha=alpha, validation=0)
-    gini, other = (100 * each.performance().set_index("sample").gini for each in (card, no_network))
+    gini = 100 * card.performance().set_index("sample").gini
     plain = gini["test: plain card"]
-    return {
-        "Plain card": plain,
-        "Taught card": gini["test: student"] - plain,
-        "Taught without the network": other["test: student"] - plain,
-        "Teacher": gini["test: teacher"] - plain,
-        "XGBoost alone": gini["test: XGBoost alone"] - plain,
-    }
+    return {"Plain card": plain, "Taught card": gini["test"] - plain, "Teacher": gini["test: teacher"] - plain}
 
 
 def _frame(path: Path) -> pd.DataFrame:

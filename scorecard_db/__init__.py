@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from scorecard_db.api.bin_table import bin as bin
     from scorecard_db.api.boosted import BoostedScorecard as BoostedScorecard
     from scorecard_db.api.boosted import boost as boost
-    from scorecard_db.api.boosted import distill as distill
     from scorecard_db.api.boosted import from_booster as from_booster
-    from scorecard_db.api.boosted import infer_rejects as infer_rejects
     from scorecard_db.api.estimators import ScorecardClassifier as ScorecardClassifier
     from scorecard_db.api.estimators import WOETransformer as WOETransformer
     from scorecard_db.api.loading import load as load
     from scorecard_db.api.profile import profile as profile
     from scorecard_db.api.scorecard import Scorecard as Scorecard
     from scorecard_db.api.scorecard import fit as fit
+    from scorecard_db.api.taught import distill as distill
+    from scorecard_db.api.taught import infer_rejects as infer_rejects
     from scorecard_db.demo import loan_book as loan_book
     from scorecard_db.extension import install as install
     from scorecard_db.spec import Spec as Spec
@@ -34,10 +34,10 @@ _MODULES = {
     "WOETransformer": "api.estimators",
     "bin": "api.bin_table",
     "boost": "api.boosted",
-    "distill": "api.boosted",
+    "distill": "api.taught",
     "fit": "api.scorecard",
     "from_booster": "api.boosted",
-    "infer_rejects": "api.boosted",
+    "infer_rejects": "api.taught",
     "install": "extension",
     "load": "api.loading",
     "loan_book": "demo",

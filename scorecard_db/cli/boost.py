@@ -36,8 +36,6 @@ if TYPE_CHECKING:
 _TRAINING, _READING = "Training from a table", "Reading a trained model"
 
 Out = Annotated[Path | None, option("Where to save the result. Without it, the result is only shown.", "FILE")]
-MaxRows = Annotated[int, typer.Option(help="The most rows that XGBoost reads into Python.", metavar="N")]
-Seed = Annotated[int, typer.Option(help="The same seed and rows give the same result.", metavar="N")]
 
 
 @with_option_groups
@@ -54,21 +52,22 @@ def boost(
     target: Annotated[str | None, option("The column to predict.", "COLUMN", _TRAINING)] = None,
     depth: Annotated[int | None, option("Of each tree; 3 by default. 1 gives an exact card.", "N", _TRAINING)] = None,
     set: Annotated[list[str] | None, option("A parameter of XGBoost.", "KEY=VALUE", _TRAINING)] = None,
-    max_rows: MaxRows = MAX_TEACHER_ROWS,
-    seed: Seed = 0,
+    max_rows: Annotated[int, option("The most rows that XGBoost reads.", "N", _TRAINING)] = MAX_TEACHER_ROWS,
+    seed: Annotated[int, option("The same seed and rows give the same trees.", "N", _TRAINING)] = 0,
     features: Annotated[list[str] | None, option("The columns, in the model's order.", "A,B", _READING)] = None,
     categories: Annotated[Path | None, option("JSON: each feature's categories, by code.", "FILE", _READING)] = None,
     missing: Annotated[float | None, option("The number that marked missing values.", "X", _READING)] = None,
     population_bad_rate: Annotated[
         float | None, option("The true bad rate, after class weights or oversampling.", "RATE", _READING)
     ] = None,
+    baseline: Annotated[str | None, option("Typical applicants, for reasons and monitoring.", "DATA", _READING)] = None,
 ) -> None:
     """Turn an XGBoost or LightGBM model into points per variable, or train one from a table."""
     from scorecard_db.api import boosted
 
-    for_a_table = vars(columns) | vars(held_out) | {"bad": None, "depth": depth, "set": set}
+    for_a_table = vars(columns) | vars(held_out) | {"bad": None, "weight": None, "depth": depth, "set": set}
     for_a_model = {"features": features, "categories": categories, "missing": missing}
-    for_a_model |= {"population_bad_rate": population_bad_rate}
+    for_a_model |= {"population_bad_rate": population_bad_rate, "baseline": baseline}
     if stray := [name for name, given in (for_a_model if target else for_a_table).items() if given is not None]:
         remedy = "Leave it out, or --target." if target else "To train, name the column to predict with --target."
         raise ScorecardError(
@@ -81,8 +80,8 @@ def boost(
         with options.for_fitting(data, spec, out) as (rows, settings):
             model = boosted.boost(rows, **given, spec=held_out.over(settings))
     else:
-        given = {"rounds": count, "features": names(features), "missing": missing}
-        model = _read_model(data, spec, out, columns.bad, categories, **given, population_bad_rate=population_bad_rate)
+        given = for_a_model | {"rounds": count, "features": names(features), "weight": columns.weight}
+        model = _read_model(data, options, spec, out, columns.bad, given)
     if out:
         model.save(out)
     print(model)
@@ -129,22 +128,22 @@ def distill(
     unlabelled: Annotated[str | None, option("More rows, which the teacher alone guides.", "DATA")] = None,
     alpha: Annotated[float | None, option("The teacher's weight against the labels. Chosen by default.", "X")] = None,
     teacher: Annotated[str | None, option("A column of probabilities to learn from instead.", "COLUMN")] = None,
-    network: Annotated[bool, typer.Option(help="Put a Wide & Deep network on top of XGBoost.")] = True,
-    validation: Annotated[float, typer.Option(help="The labels that a trial run holds out.", metavar="SHARE")] = 0.25,
+    network: Annotated[bool, typer.Option(hidden=True)] = False,
+    validation: Annotated[float | None, option("The labels that a trial run holds out; 0.25.", "SHARE")] = None,
     spec: SpecFile = None,
-    max_rows: MaxRows = MAX_TEACHER_ROWS,
-    seed: Seed = 0,
+    max_rows: Annotated[int | None, option("The most rows that the teacher reads; 200,000.", "N")] = None,
+    seed: Annotated[int | None, option("The same seed and rows give the same result.", "N")] = None,
 ) -> None:
     """Fit a scorecard that a stronger model teaches."""
-    from scorecard_db.api import boosted
+    from scorecard_db.api import taught
 
     with options.for_fitting(data, spec, out) as (rows, settings), _beside(rows, settings, unlabelled, out) as others:
-        card = boosted.distill(
+        card = taught.distill(
             rows,
             target=target,
             **columns.keywords(),
             unlabelled=others,
-            alpha="auto" if alpha is None else alpha,
+            alpha=alpha,
             teacher=teacher,
             network=network,
             validation=validation,
@@ -164,39 +163,40 @@ def rejects(
     held_out: HoldoutOptions,
     options: DataOptions,
     out: Out = None,
-    method: Annotated[str, typer.Option(help="How their outcomes are inferred.", metavar="fuzzy|parcelling")] = "fuzzy",
-    worsening: Annotated[float, typer.Option(help="Their odds of bad, over those of the accepted.", metavar="X")] = 2.0,
+    method: Annotated[str | None, option("How their outcomes are inferred; fuzzy.", "fuzzy|parcelling")] = None,
+    worsening: Annotated[float | None, option("Their odds of bad, over those of the accepted; 2.", "X")] = None,
     reject_share: Annotated[float | None, option("Their share of all applicants, if sampled.", "SHARE")] = None,
     spec: SpecFile = None,
 ) -> None:
     """Fit a scorecard to accepted and rejected applicants, by reject inference."""
-    from scorecard_db.api import boosted
+    from scorecard_db.api import taught
 
     given: dict[str, Any] = {"method": method, "worsening": worsening, "reject_share": reject_share}
     with options.for_fitting(data, spec, out) as (rows, settings), _beside(rows, settings, rejected, out) as others:
-        card = boosted.infer_rejects(
+        card = taught.infer_rejects(
             rows, target=target, **columns.keywords(), **given, rejects=others, spec=held_out.over(settings)
         )
     _deliver(card, out)
 
 
 def _read_model(
-    path: str, spec: Path | None, out: Path | None, bad: list[str] | None, categories: Path | None, **options: Any
+    path: str, options: DataOptions, spec: Path | None, out: Path | None, bad: list[str] | None, given: dict[str, Any]
 ) -> "BoostedScorecard":
+    """`given` has the options of `from_booster`, with the names of files for `categories` and `baseline`."""
     from scorecard_db.api.boosted import from_booster
     from scorecard_db.documents import parse_json
     from scorecard_db.spec.file import read_spec, spec_files
 
     if bad not in (None, ["0"], ["1"]):
         raise ScorecardError("for a trained model, --bad is 1 or 0: the label that meant bad in training.")
-    settings = read_spec(spec)
+    settings, categories = read_spec(spec), given["categories"]
     if out:
         check_output(out, [path, *spec_files(spec), *filter(None, [categories])])
     if categories:
         text = read_text(categories, "categories file", MAX_SPEC_BYTES)
-        options["categories"] = parse_json(text, f"the file {str(categories)!r}")
-    reasons = {name: each.wording(name) for name, each in settings.variables.items() if each.reason is not None}
-    return from_booster(path, scale=settings.scale, bad=int(bad[0]) if bad else 1, reasons=reasons, **options)
+        given["categories"] = parse_json(text, f"the file {str(categories)!r}")
+    with options.open(given["baseline"], settings.read) if given["baseline"] else nullcontext() as rows:
+        return from_booster(path, **given | {"baseline": rows}, bad=int(bad[0]) if bad else 1, spec=settings)
 
 
 @contextmanager

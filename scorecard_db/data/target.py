@@ -1,7 +1,6 @@
 """The target and the weights as SQL over a source's row t: which rows are bad, which good, and what each weighs."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from scorecard_db.data.labels import AS_DIGIT, MAX_LABELS, as_number, canonical, no_rows
@@ -87,22 +86,3 @@ def number_sql(source: Source, name: str, role: str) -> str:
 
 def _sql(source: Source, name: str, *arguments: object) -> str:
     return macro("train/outcome.sql", name, source.engine.dialect)(*arguments)
-
-
-# The names below go as soon as their last callers use `Sample`.
-
-
-class Outcome(NamedTuple):
-    y: str
-    w: str
-
-
-def outcome_sql(source: Source, target: Target) -> Outcome:
-    return Outcome(target_sql(source, target), weight_sql(source, target.weight))
-
-
-def resolve_target(source: Source, roles: Any, loss: Any = "logistic") -> Any:
-    from scorecard_db.data.sample import Sample
-    from scorecard_db.spec import Spec
-
-    return Sample.for_training(source, roles, Spec.model_validate({"model": {"loss": loss}}))

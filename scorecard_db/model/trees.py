@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from scorecard_db.bins import Spellings, Value, ValueType, check_spellings
+from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_CATEGORIES, MAX_THRESHOLDS, MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREES, MAX_VARIABLES
 from scorecard_db.model.calibration import FittedRecord
 from scorecard_db.model.card import Characteristic, Notice, Performance, Population, SavedSpec, Target
@@ -163,6 +164,11 @@ class TreesRecord(FittedRecord):
         return found
 
 
-def unrounded_by_default(scale: Scale) -> Scale:
+def scale_for_trees(scale: Scale) -> Scale:
     """Trees have no printed table of points for whole numbers to serve, so they round only if asked."""
+    if scale.range or scale.base == "spread":
+        raise ScorecardError(
+            'scale.range and base = "spread" go by each variable\'s lowest and highest bin, which trees do not have. '
+            "Give points, odds and pdo."
+        )
     return scale if "round" in scale.model_fields_set else scale.model_copy(update={"round": False})

@@ -25,4 +25,6 @@ def boosted_text(model: TreesRecord, scoring: TreeModel) -> str:
     if measured := performance_rows(model):
         headings = list(dict.fromkeys(heading for row in measured for heading in row))
         parts.append(rows_text(headings, [[row.get(heading) for heading in headings] for row in measured]))
+    if model.dropped:
+        parts.append(rows_text(["left off", "reason"], [[name, why] for name, why in model.dropped.items()]))
     return "\n\n".join([*parts, *(printable(notice.message) for notice in model.notices)])

@@ -1,95 +1,98 @@
 """Reject inference: each rejected applicant joins the fit with an inferred chance of bad. All of it runs in SQL."""
 
 import math
-from typing import Literal
+from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
-from pydantic import Field
-from scipy.special import expit
+from scipy.special import expit, logit
 
+from scorecard_db.binning.counts import BinCounts
 from scorecard_db.bins import Bins
+from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
-from scorecard_db.data.sums import sums_by
 from scorecard_db.errors import ScorecardError
-from scorecard_db.limits import MAX_TEACHER_ROWS
-from scorecard_db.model.calibration import MAX_LOG_ODDS
+from scorecard_db.model.calibration import MAX_LOG_ODDS, ProbabilityCurve
 from scorecard_db.model.card import CardRecord
 from scorecard_db.model.card_model import CardModel
-from scorecard_db.numerics.merging import weight_of_evidence
 from scorecard_db.progress import announce
-from scorecard_db.records import Record
+from scorecard_db.roles import Roles
+from scorecard_db.spec import Spec
+from scorecard_db.spec.teaching import RejectInference
 from scorecard_db.sql import bin_case, macro
-from scorecard_db.training.boosting.measuring import card_margins, performance
-from scorecard_db.training.boosting.training_data import Task
-from scorecard_db.training.boosting.typed_rows import GUIDE, GUIDE_WEIGHT, LABEL, WEIGHT
-from scorecard_db.training.student import as_card_of, fit_student
-
-_SCORE = "scorecard_db_score"
+from scorecard_db.training.holdout import measure_card, with_holdout
+from scorecard_db.training.student import Part, Student
+from scorecard_db.training.typed_rows import SCORE, materialized, typed_rows
+from scorecard_db.validation.score_levels import count_scores
 
 
-class RejectInference(Record):
-    method: Literal["fuzzy", "parcelling"]
-    worsening: float = Field(gt=0, le=1e6)
-    """A reject's odds of bad, as a multiple of those of an accepted applicant with the same score."""
-    reject_share: float | None = Field(gt=0, lt=1)
-    """The rejects' share of all applicants, where the two tables were sampled at different rates."""
-
-
-def infer(task: Task, rejects: Source, options: RejectInference) -> CardRecord:
-    if task.spec.scale.population_bad_rate is not None:
+def infer(accepted: Source, rejects: Source, roles: Roles, spec: Spec, options: RejectInference) -> CardRecord:
+    """The card of all the applicants. The spec's hold-out is drawn from the accepted."""
+    if spec.scale.population_bad_rate is not None:
         raise ScorecardError(
             "population_bad_rate cannot correct a card whose rejects' bad rate is inferred. "
             "Take it out, and weight the oversampled rows instead."
         )
-    rejected, evidence = task.without_labels(rejects, None), task.evidence_in(task.rows)
+    return with_holdout(accepted, roles, spec, partial(_fit, rejects, spec, options), measure_card)
+
+
+def _fit(
+    rejects: Source,
+    spec: Spec,
+    options: RejectInference,
+    accepted: Sample,
+    roles: Roles,
+    held_out: Mapping[str, Sample],
+) -> CardRecord:
+    if (weight := accepted.target.weight) and not rejects.has(weight):
+        raise ScorecardError(f"{rejects.description} has no column {weight!r}, the weight. Add it, in the same units.")
     announce("fitting the accepted rows", 0.1)
-    known = task.fit(task.rows, evidence)
+    student = Student(accepted, roles, spec, options)
+    rejected, first = student.unlabelled(rejects), student.plain_card
+
     announce("inferring the rejects", 0.5)
-    zero, scored = rejects.engine.dialect.double(0), rejected.with_score(CardModel(known), _SCORE)
-    guide = (_fuzzy if options.method == "fuzzy" else _parcelled)(task, known, options.worsening)
-    guided = scored.with_own({GUIDE: guide, GUIDE_WEIGHT: f"t.{WEIGHT}", WEIGHT: zero}).stored()
+    scored = materialized(typed_rows(rejected, student.variables, scored_by=CardModel(first)))
+    infer_from = _fuzzy if options.method == "fuzzy" else _parcelled
+    probability = infer_from(scored.ref(SCORE), first, accepted, options.worsening)
+    share = options.reject_share or rejected.count / (accepted.count + rejected.count)
+    rejects_weight = share / (1 - share) * accepted.count
 
-    accepted_count, rejected_count = task.labelled.count, rejected.total(f"t.{WEIGHT}")
-    share = options.reject_share or rejected_count / (accepted_count + rejected_count)
-    parts = [task.rows.with_own({GUIDE: zero, GUIDE_WEIGHT: zero}), guided]
     announce("fitting all the applicants", 0.6)
-    card = fit_student(task, parts, 1, share / (1 - share) * accepted_count / rejected_count, evidence)
+    known = Part(materialized(typed_rows(accepted, student.variables)).relation, for_label=1)
+    card = student.fit([known, Part(scored.relation, 0, rejects_weight / rejected.count, probability)])
 
-    figures = []
-    for name, rows in {TRAINING: task.rows, **task.held_out}.items():
-        sample, _ = rows.sample(MAX_TEACHER_ROWS, 0, binary=task.binary)
-        figures.append(performance(name, sample, card_margins(card, sample)))
-        figures.append(performance(f"{name}: plain card", sample, card_margins(known, sample)))
-    inferred = guided.total(f"t.{GUIDE_WEIGHT} * t.{GUIDE}") / rejected_count
+    inferred = (card.population.bad - accepted.total) / rejects_weight
     notice = (
         f"Rejects are {share:.1%} of the applicants, and are inferred ({options.method}) to be {inferred:.1%} bad, "
-        f"against {task.labelled.mean:.1%} of the accepted. That assumes odds of bad {options.worsening:g} times those "
+        f"against {accepted.mean:.1%} of the accepted. That assumes odds of bad {options.worsening:g} times those "
         "of the accepted at the same score. The table counts both, and Gini is measured on the accepted alone."
     )
+    compared = [
+        measure_card(first, f"{name}: plain card", sample).model_copy(update={"other_model": True})
+        for name, sample in {TRAINING: accepted, **held_out}.items()
+    ]
     provenance = {"rejects": rejects.description, "inference": options.method, "worsening": f"{options.worsening:g}"}
-    return as_card_of(task, card, figures, [notice], provenance)
+    return student.explained(card, [notice], compared, provenance)
 
 
-def _fuzzy(task: Task, known: CardRecord, worsening: float) -> str:
-    """The card's own probability, at the worse odds."""
-    scale = known.scale
-    worse = scale.model_copy(update={"points": scale.points - scale.factor * math.log(worsening)})
-    return macro("score/expressions.sql", "probability", task.rows.engine.dialect)(f"t.{_SCORE}", worse, MAX_LOG_ODDS)
+def _fuzzy(score: str, first: CardRecord, accepted: Sample, worsening: float) -> str:
+    """SQL for the first card's own probability, at the worse odds."""
+    worse = first.scale.model_copy(update={"points": first.scale.points - first.scale.factor * math.log(worsening)})
+    probability = macro("score/expressions.sql", "probability", accepted.given.engine.dialect)
+    return probability(score, ProbabilityCurve.of(worse), MAX_LOG_ODDS)
 
 
-def _parcelled(task: Task, known: CardRecord, worsening: float) -> str:
-    """The observed bad rate of the accepted in the same decile of the score, at the worse odds.
+def _parcelled(score: str, first: CardRecord, accepted: Sample, worsening: float) -> str:
+    """SQL for the bad rate of the accepted in the same decile of the score, at the worse odds.
 
     Classic parcelling draws each reject's label at that rate. The rate itself is the mean of all such draws.
     """
-    engine, bands = task.rows.engine, Bins(value_type="number", cuts=known.population.score_cuts)
-
-    def by_band(outcomes: list[str]) -> str:
-        return bin_case(bands, f"t.{_SCORE}", {band: outcomes[max(band, 0)] for band in bands.ids}, engine.dialect)
-
-    scored, size = task.rows.with_score(CardModel(known), _SCORE), bands.ordinary_count
-    measures = [f"t.{WEIGHT} * t.{LABEL}", f"t.{WEIGHT} * (1 - t.{LABEL})"]
-    bad, good = sums_by(engine, scored.relation, [by_band(list(map(str, range(size))))], measures)[0].dense(size)
-    woe = weight_of_evidence(bad, good, (bad.sum(), good.sum()), task.evidence_in(task.rows) / task.labelled.count)
-    return by_band(list(map(engine.dialect.double, expit(woe + np.log(worsening * bad.sum() / good.sum())).tolist())))
+    model, cuts, dialect = CardModel(first), first.population.score_cuts, accepted.given.engine.dialect
+    conformed = accepted.on(accepted.given.conform({each.name: each.binning for each in model.inputs}))
+    scores = count_scores(model, conformed, cuts)
+    assert scores
+    deciles, bands = scores.banded(cuts), Bins(value_type="number", cuts=cuts)
+    woe = BinCounts(deciles.rows, deciles.count, deciles.bad).woe(rows_per_weight=accepted.rows_per_weight)
+    rates = expit(woe + logit(accepted.mean) + np.log(worsening)).tolist()
+    return bin_case(bands, score, {band: dialect.double(rates[max(band, 0)]) for band in bands.ids}, dialect)

@@ -1,6 +1,6 @@
 """Distillation and reject inference, against statsmodels on the losses that define them."""
 
-from functools import cache
+from functools import cache, partial
 
 import duckdb
 import numpy as np
@@ -8,6 +8,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
 import scorecard_db as sdb
 
@@ -73,15 +79,15 @@ def test_a_true_teacher_helps_and_the_card_obeys_the_spec_and_its_hold_out(tmp_p
     assert (card.variables, card.table("a").points[2]) == (["a", "b"], 0)
     assert "identifier" in card.record.dropped["serial_id"]
     figures = card.performance().set_index("sample")
-    assert figures.gini["test: student"] == pytest.approx(card.evaluate(known[known.later]).gini)
-    assert figures.log_loss["test: teacher"] < figures.log_loss["test: student"] < figures.log_loss["test: plain card"]
-    ranks_no_better = figures.gini["test: student"] <= figures.gini["test: plain card"]
+    assert figures.gini["test"] == pytest.approx(card.evaluate(known[known.later]).gini)
+    assert figures.log_loss["test: teacher"] < figures.log_loss["test"] < figures.log_loss["test: plain card"]
+    ranks_no_better = figures.gini["test"] <= figures.gini["test: plain card"]
     assert any("did not help" in notice for notice in card.notices) == ranks_no_better
     card.save(tmp_path / "card.json")
     assert sdb.load(tmp_path / "card.json").to_sql(source="t") == card.to_sql(source="t")
 
 
-def test_all_three_stages_are_repeatable_in_any_row_order_and_leave_the_database_as_it_was():
+def test_the_default_teacher_is_repeatable_in_any_row_order_and_leaves_the_database_as_it_was():
     book = sdb.loan_book(1900, seed=1)[["age", "home", "has_guarantor", "bureau_score", "utilisation", "bad"]]
     known, others = book[:700], book[700:].drop(columns="bad")
     options = {"target": "bad", "alpha": 4, "max_rows": 600}
@@ -92,28 +98,77 @@ def test_all_three_stages_are_repeatable_in_any_row_order_and_leave_the_database
         again = sdb.distill("known", unlabelled="others", con=con, **options, validation=0)
         assert sorted(con.sql("SHOW ALL TABLES").df().name) == ["known", "others"]
     pd.testing.assert_frame_equal(again.table(), card.table())
-    models = ["teacher", "XGBoost alone", "student", "plain card"]
+    models = ["teacher", "student", "plain card"]
     assert card.performance()["sample"].tolist() == ["training", *(f"validation: {model}" for model in models)]
     assert card.performance().gini.min() > 0.2
     assert card.table(card.variables[0])["count"].sum() == pytest.approx(700)
     assert any("at most 600" in notice for notice in card.notices)
 
 
-def test_the_network_learns_what_the_trees_missed_and_leaves_a_perfect_margin_alone():
-    from scorecard_db.data.sources import TypedColumn
-    from scorecard_db.training.boosting.xgboost_training import Inputs, Training
-    from scorecard_db.training.network import Network
+@pytest.mark.parametrize(
+    "teacher",
+    [
+        LogisticRegression(class_weight="balanced"),
+        RandomForestClassifier(20, min_samples_leaf=10),
+        make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), LinearSVC()),
+    ],
+    ids=lambda teacher: type(teacher).__name__,
+)
+def test_any_classifier_teaches_calibrated_probabilities(teacher):
+    known = people(600, 0).assign(kind=["x", "y", None] * 200)
+    options = {"target": "bad", "weight": "w", "exclude": "p", "alpha": 1000, "validation": 0}
+    card = sdb.distill(known, teacher=teacher, **options, spec=RAW)
+    found = card.coefficients().set_index("term").estimate
+    assert (found["a"], found["b"]) == pytest.approx((1, -0.5), abs=0.3)
+    assert np.average(card.score(known).probability, weights=known.w) == pytest.approx(
+        known.bad @ known.w / known.w.sum()
+    )
+    assert type(teacher).__name__ in card.notices[0]
+    assert not hasattr(teacher, "classes_")
+    with pytest.raises(sdb.ScorecardError, match="Pass it as teacher="):
+        sdb.distill(known, target="bad", spec=card.spec)
 
-    random = np.random.default_rng(0)
-    x = random.normal(size=(4000, 2)).astype(np.float32)
-    wide, deep = x[:, 0].astype(float), 2.0 * x[:, 0] * x[:, 1]
-    y = (random.random(4000) < expit(wide + deep)).astype(float)
-    inputs = Inputs([TypedColumn(name, "number", False, name) for name in "ab"], {}, (0, 0))
-    training = Training(inputs, x, y, np.ones(4000), np.arange(4000) % 5, 0)
-    network = Network.train(training, wide)
-    assert np.corrcoef(network.correction(x), deep)[0, 1] > 0.9
-    assert training.loss(network.out_of_fold) < training.loss(wide + deep) + 0.02
-    assert np.abs(Network.train(training, wide + deep).correction(x)).mean() < 0.1
+
+def test_a_teacher_that_memorises_its_labels_does_not_pass_them_on():
+    noise = people(400, 0).assign(bad=np.random.default_rng(9).integers(0, 2, 400))[["a", "b", "bad"]]
+    spec = {
+        "model": {"penalty": 0},
+        "selection": {"criterion": "none"},
+        "binning": {"method": "quantile", "shape": "none"},
+    }
+    card = sdb.distill(noise, target="bad", teacher=KNeighborsClassifier(1), alpha=1000, validation=0, spec=spec)
+    # Fitted and asked on the same rows, this teacher would give back the labels, and so the plain card.
+    points = [each.score(noise).score for each in (card, sdb.fit(noise, target="bad", spec=spec))]
+    assert not np.corrcoef(*points)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize("ending", ["toml", "json"])
+def test_a_saved_spec_keeps_how_the_outcomes_were_inferred(ending, tmp_path):
+    book, path = sdb.loan_book(1200, seed=4), tmp_path / f"spec.{ending}"
+    known, others = book[:700], book[700:].drop(columns="bad")
+    given = {"include": ["age", "home", "bureau_score", "utilisation", "term"], "spec": {"binning": {"max_bins": 4}}}
+    make, options = {
+        "toml": (partial(sdb.infer_rejects, rejects=others), {"method": "parcelling", "worsening": 5}),
+        "json": (partial(sdb.distill, unlabelled=others), {"alpha": 3, "validation": 0, "seed": 7}),
+    }[ending]
+    card = make(known, target="bad", **given, **options)
+    card.save_spec(path)
+    pd.testing.assert_frame_equal(make(known, target="bad", spec=path).score(book), card.score(book))
+    with pytest.raises(sdb.ScorecardError, match="not fitted to the labels alone"):
+        sdb.fit(known, target="bad", spec=path)
+    assert ending == "json" or "scorecard-db rejects ACCEPTED REJECTED --target bad" in path.read_text()
+
+
+def test_a_reject_inference_card_is_reported_on_its_own_split(tmp_path):
+    book = sdb.loan_book(4000)
+    accepted, rejected = book[book.bureau_score >= 600], book[book.bureau_score < 600].drop(columns="bad")
+    options = {"include": ["bureau_score", "utilisation", "home"], "spec": {"holdout": {"share": 0.3}}}
+    card = sdb.infer_rejects(accepted, target="bad", rejects=rejected, **options)
+    page = card.report(tmp_path / "report.html", accepted).read_text()
+    assert "not the table" not in page
+    test = card.split(accepted)["sample"] == "test"
+    assert card.performance().set_index("sample").gini["test"] == pytest.approx(card.evaluate(accepted[test]).gini)
+    assert [each.sample for each in card.record.performance if not each.other_model] == ["training", "test"]
 
 
 @pytest.mark.parametrize(
@@ -122,6 +177,10 @@ def test_the_network_learns_what_the_trees_missed_and_leaves_a_perfect_margin_al
         ({"alpha": -1}, "alpha"),
         ({"validation": 0}, "Give alpha"),
         ({"teacher": "a"}, "teacher 'a' is missing or not between 0 and 1"),
+        ({"teacher": LinearRegression()}, "predict_proba"),
+        ({"teacher": LogisticRegression(C=-1)}, "LogisticRegression cannot be fitted"),
+        ({"teacher": KNeighborsClassifier(), "weight": "w"}, "takes none"),
+        ({"spec": {"rejects": {}}}, "cannot follow"),
         ({"teacher": "q"}, "no column 'q'"),
         ({"unlabelled": people(400, 0).drop(columns="b")}, "lacks.*'b'"),
         ({"unlabelled": people(400, 0).drop(columns="p")}, "no column 'p'"),

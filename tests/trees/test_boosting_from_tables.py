@@ -12,7 +12,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 import scorecard_db as sdb
 from scorecard_db.engines import QueryError
 from scorecard_db.model import file
-from tests.trees.boosters import applicants, assert_as_xgboost, trained
+from tests.trees.boosters import applicants, assert_as_xgboost, matrix, trained
+
+FEW = ["bureau_score", "utilisation", "home"]
 
 
 @cache
@@ -36,16 +38,16 @@ def test_rounds_by_cross_validation_and_a_hold_out():
 
 
 def test_our_reading_of_the_trees_is_xgboosts_own_for_every_type(monkeypatch, tmp_path):
-    from scorecard_db.training.boosting.xgboost_training import Training
+    from scorecard_db.training.boosting.xgboost_training import TrainingMatrix
 
-    seen, boost = [], Training.boost
+    seen, boost = [], TrainingMatrix.boost
 
     def noting(training, *arguments):
         booster = boost(training, *arguments)
-        seen.extend(booster.predict(training.inputs.for_xgboost(training.matrix)))
+        seen.extend(booster.predict(training.for_xgboost(training.matrix(training.rows))))
         return booster
 
-    monkeypatch.setattr(Training, "boost", noting)
+    monkeypatch.setattr(TrainingMatrix, "boost", noting)
     rows = book().assign(home=book().home.replace("own", "propriété"), note=["rare", *[None] * 1499])
     rows.to_csv(tmp_path / "rows.csv", index=False, na_rep="")
     include = ["applied", "home", "has_guarantor", "income", "term", "bureau_score", "note"]
@@ -82,6 +84,61 @@ def test_the_spec_gives_directions_baselines_and_the_population_rate():
     assert at_cutoff == pytest.approx(600, abs=10)
 
 
+@pytest.mark.parametrize("rounds", [20, None])
+def test_a_class_weight_leaves_the_probabilities_true(rounds):
+    model = sdb.boost(book(), target="bad", include=FEW, rounds=rounds, parameters={"scale_pos_weight": 10})
+    assert model.score(book()).probability.mean() == pytest.approx(book().bad.mean(), rel=1e-4)
+    assert model.performance().log_loss.max() < log_loss(book().bad, np.full(1500, book().bad.mean()))
+
+
+def test_it_leaves_off_what_fit_does_and_joins_spellings():
+    shouted = book().home.where(book().age % 2 == 0, book().home.str.upper())
+    rows = book().assign(gender=book().bad, month=202401 + book().age % 12, home=shouted)
+    options = {"target": "bad", "spec": {"protected": ["region"]}}
+    model = sdb.boost(rows, **options, rounds=20)
+    left_off = model.dropped().set_index("variable").reason
+    assert set(left_off.index) == {"gender", "month", "region", "id", "applied"}
+    assert left_off.equals(sdb.fit(rows, **options).dropped().set_index("variable").reason[left_off.index])
+    pd.testing.assert_frame_equal(model.score(rows), model.score(book()))
+
+
+def test_weights_and_the_hold_out_reach_intervals_monitoring_the_report_and_the_interval_card(tmp_path):
+    rows, options = book().assign(w=250), {"target": "bad", "include": FEW, "rounds": 20}
+    model = sdb.boost(rows, weight="w", spec={"holdout": {"share": 0.3, "folds": 2}}, **options)
+    assert model.performance()["sample"].tolist() == ["training", "cross-validated", "test"]
+    unweighted = model.evaluate(rows.assign(w=1)).gini_interval
+    assert model.evaluate(rows).gini_interval == pytest.approx(unweighted)
+    assert "not the table" not in model.report(tmp_path / "report.html", rows).read_text()
+    moved = model.stability(rows.assign(utilisation=rows.utilisation + 0.5)).set_index("variable").status
+    assert moved.to_dict() == {"score": "shifted", "utilisation": "shifted", "bureau_score": "stable", "home": "stable"}
+
+    card = model.to_scorecard(rows)
+    assert (card.spec.weight, card.spec.holdout) == ("w", model.record.spec.holdout)
+    assert card.performance().rows.tolist() == model.performance().rows[[0, 2]].tolist()
+    assert card.record.population.effective_rows == pytest.approx(card.performance().rows[0])
+    assert model.to_scorecard(rows.head(900)).spec.holdout is None
+    card.save_spec(tmp_path / "spec.toml")
+    assert "not its points" in (tmp_path / "spec.toml").read_text()
+
+
+def test_baseline_rows_give_an_imported_booster_its_reasons_and_its_population(cli, tmp_path):
+    frame, labels = applicants()
+    booster, young = trained(frame, labels), frame[frame.age < 40].assign(w=lambda rows: 1 + rows.age % 3)
+    booster.save_model(tmp_path / "booster.json")
+    young.to_parquet(tmp_path / "young.parquet")
+    options = ["--baseline", tmp_path / "young.parquet", "--weight", "w", "--out", tmp_path / "model.json"]
+    assert cli("boost", tmp_path / "booster.json", *options).status == 0
+    model = sdb.load(tmp_path / "model.json")
+    mean = np.average(booster.predict(matrix(young[frame.columns]), pred_contribs=True), axis=0, weights=young.w)
+    above = (booster.predict(matrix(frame), pred_contribs=True) - mean)[:, :-1]
+    expected = np.where(above.max(axis=1) > 1e-6, frame.columns[above.argmax(axis=1)], "")
+    assert model.score(frame, reasons=1).reason_1.fillna("").tolist() == expected.tolist()
+    assert model.stability(young, weight="w").psi.max() < 1e-6
+    assert model.stability(frame).set_index("variable").status["age"] == "shifted"
+    with pytest.raises(sdb.ScorecardError, match="baseline="):
+        sdb.from_booster(booster).stability(frame)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -90,6 +147,7 @@ def test_the_spec_gives_directions_baselines_and_the_population_rate():
         ({"parameters": {"eta": "fast"}}, "XGBoost refused"),
         ({"spec": {"model": {"loss": "linear"}}}, "goods and bads"),
         ({"spec": {"constraints": [{"name": "age", "<": [[0, 1]]}]}}, "trees do not have"),
+        ({"spec": {"scale": {"range": [300, 850]}}}, "which trees do not have"),
         ({"include": ["age"], "exclude": ["age"]}, "no column can be a variable"),
     ],
 )
@@ -107,10 +165,10 @@ def test_too_few_bads_and_keys_that_only_a_card_follows():
         )
 
 
-@pytest.mark.parametrize(("module", "call", "extra"), [("xgboost", "boost", "boost"), ("optax", "distill", "distill")])
-def test_a_missing_extra_is_named_with_its_command(module, call, extra, monkeypatch):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(sdb.ScorecardError, match=rf'pip install "scorecard_db\[{extra}\]"'):
+@pytest.mark.parametrize("call", ["boost", "distill"])
+def test_a_missing_extra_is_named_with_its_command(call, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    with pytest.raises(sdb.ScorecardError, match=r'pip install "scorecard_db\[boost\]"'):
         getattr(sdb, call)(book(), target="bad")
 
 
@@ -161,7 +219,7 @@ def test_any_small_table_gives_a_sound_model_or_a_refusal(seed):
     for make in (
         lambda: sdb.boost(frame, **options, rounds=3),
         lambda: sdb.boost(frame, **options, rounds=3).to_scorecard(frame),
-        lambda: sdb.distill(frame, **options, unlabelled=frame, network=False),
+        lambda: sdb.distill(frame, **options, unlabelled=frame),
         lambda: sdb.infer_rejects(frame, **options, rejects=frame, method=["fuzzy", "parcelling"][seed // 2 % 2]),
     ):
         try:

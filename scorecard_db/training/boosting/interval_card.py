@@ -1,150 +1,132 @@
 """A boosted model as a table of points per interval: exact if it is additive, and otherwise the nearest such card."""
 
 import math
-from datetime import timedelta
-from importlib.metadata import version
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
+from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.working_set import take_working_set
-from scorecard_db.bins import EPOCH, MISSING, Bins
+from scorecard_db.bins import MISSING
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
-from scorecard_db.data.target import Outcome
-from scorecard_db.model.calibration import MAX_LOG_ODDS
-from scorecard_db.model.card import Bin, CardRecord, Characteristic, Notice, Performance, Population, Target
-from scorecard_db.model.trees import Feature, TreesRecord
-from scorecard_db.numerics.arrays import Floats
+from scorecard_db.errors import ScorecardError
+from scorecard_db.losses import LINEAR
+from scorecard_db.model.card import CardRecord, Characteristic, Notice, Target
+from scorecard_db.model.trees import TreesRecord
 from scorecard_db.numerics.design import Effects
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Scale, Spec, VariableOptions
-from scorecard_db.sql import macro
+from scorecard_db.spec.options import Binning, ModelOptions
 from scorecard_db.training.boosting.additive import Additive, nearest_additive
-from scorecard_db.training.boosting.typed_rows import LABEL, MARGIN, TypedRows, as_expected
+from scorecard_db.training.builder import card_record, characteristic, with_points
 from scorecard_db.training.distribution import ScoreDistribution
+from scorecard_db.training.holdout import measure_card
+from scorecard_db.training.pinning import GivenBins, pinned
+from scorecard_db.training.scales import on_scale
+from scorecard_db.training.typed_rows import LABEL, PROBABILITY, WEIGHT, materialized, typed_rows
 from scorecard_db.trees.tree_model import TreeModel
+from scorecard_db.validation.scored_rows import target_of
 
 _PAIRS_NAMED = 5
 _LOG_ODDS = Scale(points=0, odds=1, pdo=math.log(2), higher="riskier", round=False)
 """On this scale a score is the log-odds of bad."""
 
 
-def population(
-    model: TreesRecord, source: Source, target: str | None, bad: object, good: object, weight: str | None
-) -> Sample:
-    """The rows with the named labels, or those that the model was trained on if the source has them, or none."""
-    if trained := model.target:
-        if weight is None and trained.weight and source.has(trained.weight):
-            weight = trained.weight
-        if target is None and source.has(trained.name):
-            target = trained.name
-        if target == trained.name and bad is None and good is None:
-            bad, good = list(trained.bad) or None, list(trained.good) or None
-    return Sample.for_training(source, Roles(target, bad, good, weight), Spec())
-
-
 def interval_card(
-    model: TreesRecord, source: Source, labelled: Sample, scale: Scale, max_bins: int
+    trees: TreesRecord, source: Source, roles: Roles, scale: Scale, max_bins: int
 ) -> tuple[CardRecord, Additive]:
-    """`source` conforms to the model. Where `labelled` has no target, the model's probabilities stand in for it."""
-    scoring = TreeModel(model.model_copy(update={"scale": _LOG_ODDS}))
-    rows = _rows(scoring, source, labelled)
-    additive = nearest_additive(scoring, rows, labelled.rows, max_bins)
-    curves = additive.curves
-    table = rows.coded({curve.name: curve.bins for curve in curves}, f"t.{LABEL}", labelled.rows)
-    counts = table.counts()
-    total = float(counts[0][2].sum())
+    """The card nearest to the trees on these rows, which must conform to them, and what it leaves out."""
+    model = TreeModel(trees.model_copy(update={"scale": _LOG_ODDS, "calibration": None, "master_scale": None}))
+    samples = _split_as_in_training(trees, _sample(model, source, roles))
+    given = samples.pop(TRAINING)
+    inputs = {each.name: each.binning for each in model.inputs}
+    rows = materialized(typed_rows(given, inputs, scored_by=model, as_keys=True))
+    additive = nearest_additive(model, rows, given.rows, max_bins)
+    curves, sample = additive.curves, given
+    if not given.has_labels:
+        # The trees' probabilities stand in for the labels.
+        target = given.target.model_copy(update={"name": "probability", "kind": "fractional"})
+        sample = replace(given.on(rows), target=target, y=rows.ref(PROBABILITY), w=rows.ref(WEIGHT))
+    y = rows.ref(LABEL if given.has_labels else PROBABILITY)
+    coded = [Coded(rows.ref(curve.name), curve.bins) for curve in curves]
+    table = CodesTable(rows, coded, y, rows.ref(WEIGHT), sample.rows, LINEAR)
+    counts, spec = table.counts(), _spec(trees, sample.target, scale, keeps_holdout=bool(samples))
 
-    # Centring moves each variable's mean into the base, and changes no score.
-    means = [float(sums[1] @ curve.weights) / labelled.count for curve, sums in zip(curves, counts, strict=True)]
-    features = {feature.name: feature for feature in model.features}
-    variables = [
-        _variable(features[curve.name], curve.bins, sums, curve.weights - mean, scale)
-        for curve, sums, mean in zip(curves, counts, means, strict=True)
-    ]
-    intercept = additive.intercept + sum(means)
-    base_points = scale.offset + scale.factor * intercept - sum(variable.mean_points for variable in variables)
-    base_points = float(math.floor(base_points + 0.5)) if scale.round else base_points
+    variables, intercept = [], additive.intercept
+    for curve, sums in zip(curves, counts, strict=True):
+        counted, options = BinCounts(*sums), spec.variables[curve.name]
+        plain = characteristic(curve.name, curve.bins, counted, options, rows_per_weight=sample.rows_per_weight)
+        # Centring moves the variable's mean into the intercept, and changes no score.
+        intercept += (mean := float(counted.share @ curve.weights))
+        points = scale.factor * (curve.weights - mean)
+        variables.append(with_points(plain, curve.weights - mean, np.floor(points + 0.5) if scale.round else points))
+    variables, base_points, _ = on_scale(variables, intercept, scale, scale.round)
 
     by_code = {column: np.array([*(bin.points for bin in each.bins), 0]) for column, each in enumerate(variables)}
-    patterns = take_working_set(table, counts, Spec().model.working_set, binary=False)
+    patterns = take_working_set(table, counts, spec.model.working_set, binary=False)
     scores = ScoreDistribution.of(table, patterns, Effects(base_points, by_code), scale.round)
-    cuts, band_counts = scores.counts().bands()
-    has_labels = bool(labelled.target.name)
-    figures = (scores.figures(scale, labelled.target.kind == "binary") if has_labels else {}) | {
-        "variance_kept": additive.variance_kept
-    }
-    target = Target(name="probability", kind="fractional", weight=labelled.target.weight)
-    card = CardRecord(
-        target=labelled.target if has_labels else target,
-        loss="logistic",
-        encoding="dummy",
-        scale=scale,
+    if spec.reasons.cutoff is not None:
+        baselines = scores.mean_points_near(spec.reasons.cutoff)
+        variables = [each.model_copy(update={"baseline": baselines[at]}) for at, each in enumerate(variables)]
+    figures = scores.figures(scale, sample.target.kind == "binary") if given.has_labels else {}
+    unused = [name for name in inputs if name not in {curve.name for curve in curves}]
+    card = card_record(
+        sample,
+        pinned(spec, [GivenBins(curve.name, curve.bins) for curve in curves], sample.target.weight),
+        variables,
+        scores,
         intercept=intercept,
-        base_points=base_points,
-        variables=tuple(variables),
-        population=Population(
-            rows=labelled.rows,
-            count=labelled.count,
-            bad=total,
-            effective_rows=labelled.count,
-            left_out=labelled.left_out,
-            score_cuts=tuple(cuts),
-            score_counts=tuple(band_counts),
-        ),
-        dropped={name: "no tree uses it" for name in features if name not in {curve.name for curve in curves}},
-        notices=tuple(Notice(message=message) for message in _notices(additive, variables, has_labels)),
-        performance=(Performance(sample=TRAINING, rows=labelled.rows, figures=figures),),
-        spec=Spec(
-            include=tuple(each.name for each in variables),
-            variables={each.name: _pinned(each) for each in variables},
-            scale=scale,
-        ),
-        provenance=model.provenance | {"source": source.description, "scorecard_db": version("scorecard_db")},
+        figures=figures | {"variance_kept": additive.variance_kept},
+        provenance={key: value for key, value in trees.provenance.items() if key != "source"} | {"points": "trees"},
+        dropped=trees.dropped | dict.fromkeys(unused, "no tree uses it"),
+        notices=(*_notices(additive, variables, given.has_labels), *trees.notices),
+        calibration=trees.calibration,
+        master_scale=trees.master_scale,
     )
-    return card, additive
+    held_out = (measure_card(card, name, each) for name, each in samples.items())
+    return card.model_copy(update={"performance": (*card.performance, *held_out)}), additive
 
 
-def _rows(scoring: TreeModel, source: Source, labelled: Sample) -> TypedRows:
-    dialect, variables = (
-        source.engine.dialect,
-        as_expected(source, {term.name: term.binning for term in scoring.inputs}),
-    )
-    rows = TypedRows.of(source, variables, {}, Outcome(labelled.y, labelled.w)).with_score(scoring, MARGIN)
-    if not labelled.target.name:
-        probability = macro("score/expressions.sql", "probability", dialect)(f"t.{MARGIN}", _LOG_ODDS, MAX_LOG_ODDS)
-        rows = rows.with_own({LABEL: probability})
-    return rows.stored()
+def _sample(model: TreeModel, source: Source, roles: Roles) -> Sample:
+    """The rows with the labels that `roles` names, or else those of the trees' training if they have them."""
+    trained = model.record.target
+    has_labels = roles.target is not None or (trained is not None and source.has(trained.name))
+    target = target_of(model, source, roles) if has_labels else None
+    sample = Sample.for_validation(source, target) if target else Sample.unlabelled(source, trained, roles.weight)
+    sample.totals.require_rows(source, sample.target)
+    if target:
+        sample.totals.require_variation(target)
+    return sample
 
 
-def _variable(feature: Feature, bins: Bins, sums: Floats, weights: Floats, scale: Scale) -> Characteristic:
-    rows, count, bad = sums
-    counts = BinCounts(*sums)
-    woe = counts.woe()
-    points = np.floor(scale.factor * weights + 0.5) if scale.round else scale.factor * weights
-    columns = {"id": bins.ids, "rows": rows.round(), "count": count, "bad": bad, "woe": woe, "weight": weights}
-    columns |= {"iv": counts.iv(), "points": points + 0.0}
-    listed = tuple(
-        Bin.model_validate(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)
-    )
-    mean = float(count @ points / count.sum())
-    return Characteristic(
-        name=feature.name, binning=bins, bins=listed, reason=feature.reason, baseline=mean, mean_points=mean
+def _split_as_in_training(trees: TreesRecord, sample: Sample) -> dict[str, Sample]:
+    """The samples of the trees' hold-out, if these are the rows that it divided. Any others are used whole."""
+    if trees.spec.holdout and trees.population and sample.has_labels:
+        with suppress(ScorecardError):
+            samples = sample.split(trees.spec.holdout)
+            training, recorded = samples[TRAINING], trees.population
+            if training.rows == recorded.rows and math.isclose(training.total, recorded.bad):
+                return samples
+    return {TRAINING: sample}
+
+
+def _spec(trees: TreesRecord, target: Target, scale: Scale, *, keeps_holdout: bool) -> Spec:
+    """The trees' spec, without the keys that would change their intervals in a fit."""
+    variables = {}
+    for feature in trees.features:
+        keys = {"reason": feature.reason or False, "description": trees.spec.options_for(feature.name).description}
+        variables[feature.name] = VariableOptions.model_validate(keys)
+    changes = {"model": ModelOptions(weights=target.weight_kind), "binning": Binning(), "variables": variables}
+    return trees.spec.model_copy(
+        update=changes | {"scale": scale, "holdout": trees.spec.holdout if keeps_holdout else None}
     )
 
 
-def _pinned(variable: Characteristic) -> VariableOptions:
-    """With these, `fit` gives the trees' intervals points from the labels."""
-    bins = variable.binning
-    if bins.groups is not None:
-        return VariableOptions(groups=bins.groups, reason=variable.reason or False)
-    cuts = [EPOCH + timedelta(days=cut) if bins.value_type == "date" else cut for cut in bins.cuts]
-    return VariableOptions(cuts=tuple(cuts), reason=variable.reason or False)
-
-
-def _notices(additive: Additive, variables: list[Characteristic], has_labels: bool) -> list[str]:
+def _notices(additive: Additive, variables: list[Characteristic], has_labels: bool) -> list[Notice]:
     notices = ["Each tree uses one variable, so this card scores as the trees do, before any rounding."]
     if not additive.exact:
         notices = [
@@ -154,6 +136,8 @@ def _notices(additive: Additive, variables: list[Characteristic], has_labels: bo
         if pairs := [f"{first} with {second} {share:.1%}" for (first, second), share in largest if share >= 5e-4]:
             notices.append(f"The pairs that account for most of the rest: {'; '.join(pairs)}.")
     if empty := [each.name for each in variables if any(bin.id == MISSING and not bin.rows for bin in each.bins)]:
-        listed = ", ".join(empty[:8]) + ", ..." * bool(empty[8:])
-        notices.append(f"No row has a gap in {listed}. A gap there gets the points of the trees' default branches.")
-    return notices + ["The rows had no labels, so the bad rates are the trees' own probabilities."] * (not has_labels)
+        listed = ", ".join(empty[:8]) + " and more" * bool(empty[8:])
+        notices.append(f"No row lacks {listed}. A missing value there gets the points of the trees' default branches.")
+    if not has_labels:
+        notices.append("The rows had no labels, so the bad rates are the trees' own probabilities.")
+    return [Notice(message=message) for message in notices]

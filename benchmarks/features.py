@@ -26,7 +26,14 @@ SHAPES = {
     "categorical": (200_000, 3, 25),
 }
 """Rows, numeric and categorical variables."""
-_IMPORTS = ["pandas", "xgboost", "xlsxwriter", "scorecard_db.extension", "scorecard_db.training.boosting.fit"]
+_IMPORTS = [
+    "pandas",
+    "sklearn.base",
+    "xgboost",
+    "xlsxwriter",
+    "scorecard_db.extension",
+    "scorecard_db.training.boosting.fit",
+]
 _IMPORTS += ["scorecard_db.report.page", "scorecard_db.report.report", "scorecard_db.validation.comparison"]
 _COMMANDS = {
     "fit, CSV": "fit loans.csv --target bad --out command.json",
@@ -137,6 +144,8 @@ def _in_python(clock: Callable[..., Any], path: Path) -> tuple[Any, Any]:
     stepwise = {"model": {"encoding": "woe"}, "selection": {"criterion": "score", "max_steps": 15}}
     clock("Python: fit, 15 steps", fit, path, spec=stepwise)
     clock("Python: fit, pinned spec", fit, path, spec=card.spec)
+    clock("Python: profile", sdb.profile, path, target=data.TARGET, by="c0")
+    clock("Python: classifier", sdb.ScorecardClassifier().fit, frame.drop(columns=data.TARGET), frame[data.TARGET])
     bins = clock("Python: bin", sdb.bin, path, target=data.TARGET)
     clock("Python: convert", bins.convert, path)
     clock("Python: score", card.score, frame)

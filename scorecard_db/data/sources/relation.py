@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from functools import cached_property
 from unicodedata import normalize
 
@@ -93,8 +94,9 @@ class Relation:
         return [column for column in near if column.name == name] or near
 
     def _suggest(self, name: str) -> str:
-        nearest = suggest(str(name), shortened([column.name for column in self.columns], 80))
-        return f"{nearest} {LAYOUT_OPTIONS}" if self.in_file else nearest
+        names = shortened([column.name for column in self.columns], 80)
+        is_misspelt = names[1:] and get_close_matches(folded(str(name)), list(map(folded, names)), 1, 0.75)
+        return suggest(str(name), names) + (f" {LAYOUT_OPTIONS}" if self.in_file and not is_misspelt else "")
 
 
 def folded(name: str) -> str:

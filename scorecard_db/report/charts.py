@@ -34,7 +34,8 @@ from scorecard_db.validation.evaluation import Evaluation
 from scorecard_db.validation.training_bins import SCORE
 
 _HISTOGRAM_BARS = 30
-_FEWEST_ROWS_A_POINT = 10
+_FEWEST_ROWS = 20
+"""For a point on a chart by period."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -187,10 +188,10 @@ class Charts:
             style = self._line(sample.name, marked=True) | ({} if sample.periods else {"linestyle": "none"})
             if sample.evaluation:
                 parts = {label: part for label, part in sample.evaluation.segments.items() if label in labels}
-                ranking = [part.figures[key] for part in parts.values()]
+                ranking = [part.figures[key] if part.rows >= _FEWEST_ROWS else math.nan for part in parts.values()]
                 (drawn[sample.name],) = panels[0].plot(list(map(labels.index, parts)), ranking, **style)
                 panels[0].set_ylim(min(0, panels[0].get_ylim()[0], *np.nan_to_num(ranking)), 1)
-            if (table := sample.stability_by_period) is not None:
+            if (table := self.review.psi_by_period(sample)) is not None:
                 table = table[(table["variable"] == SCORE) & table["period"].isin(labels)]
                 (drawn[sample.name],) = panels[-1].plot(list(map(labels.index, table["period"])), table["psi"], **style)
         if any(each.periods for each in divided):
@@ -207,7 +208,7 @@ class Charts:
     def over_time(self, name: str) -> Chart:
         """The bad rate of each of a variable's bins, period by period. Lines that cross show a change of risk order.
 
-        The labelled samples are pooled. A point needs ten rows, and only the largest bins are drawn.
+        The labelled samples are pooled. A point needs 20 rows, and only the largest bins are drawn.
         """
         index, variable = self._variable(name)
         if not (dated := [each for each in self.review.samples if each.periods and each.evaluation]):
@@ -219,7 +220,7 @@ class Charts:
                 counts = sample.by_group.bins[1 + index][at]
                 sums[label] = sums.get(label, 0) + np.array([counts.rows, counts.count, counts.bad])
         rows, count, bad = np.stack([sums[label] for label in labels], axis=1)
-        rates = np.where(rows >= _FEWEST_ROWS_A_POINT, ratio(bad, count), np.nan)
+        rates = np.where(rows >= _FEWEST_ROWS, ratio(bad, count), np.nan)
         largest = np.argsort(-count.sum(axis=0), kind="stable")[: len(figures.BIN_COLOURS)]
         shown = sorted(place for place in largest.tolist() if np.isfinite(rates[:, place]).any())
         chart = Chart(figsize=(WIDE, max(1.7, 0.5 + 0.165 * len(shown))))

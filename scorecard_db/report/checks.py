@@ -208,7 +208,7 @@ def is_comparable(review: Review, sample: ReviewedSample) -> bool:
 def _score_stability(review: Review, sample: ReviewedSample) -> Result | None:
     if (table := sample.stability) is None or not is_comparable(review, sample):
         return None
-    score, variables = table.iloc[0], _variables(table)
+    score, variables = table.iloc[0], variables_of(table)
     message = f"The score's PSI is {score['psi']:.3f}, and its mean has moved by {score['shift']:+,.4g} points"
     if len(variables) and score["shift"]:
         message += f", most through {variables.nlargest(1, 'shift_share')['variable'].item()}"
@@ -218,14 +218,19 @@ def _score_stability(review: Review, sample: ReviewedSample) -> Result | None:
 
 
 def _variable_stability(review: Review, sample: ReviewedSample) -> Result | None:
-    if sample.stability is None or not is_comparable(review, sample) or not len(table := _variables(sample.stability)):
+    if (
+        sample.stability is None
+        or not is_comparable(review, sample)
+        or not len(table := variables_of(sample.stability))
+    ):
         return None
     moved = table[table["status"] != STABLE].sort_values("psi", ascending=False)
     named = listed([f"{row.variable} ({row.psi:.2f})" for row in moved.itertuples()])
     return _by_psi(review, table, f"The PSI is {review.limits.psi[0]:g} or more for {named}.")
 
 
-def _variables(stability: pd.DataFrame) -> pd.DataFrame:
+def variables_of(stability: pd.DataFrame) -> pd.DataFrame:
+    """A stability table without its rows for the score and the grades."""
     return stability[(stability["variable"] != SCORE) & stability["mean_points"].notna()]
 
 

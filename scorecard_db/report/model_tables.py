@@ -54,6 +54,24 @@ class ModelTables:
         rows = [(each.name, each.description) for each in self.model.binned if each.description]
         return self._table("What the variables mean", pd.DataFrame(rows, columns=["variable", "description"]))
 
+    def correlations(self, most: int) -> Table:
+        """A row a pair of variables, the most correlated first."""
+
+        def of_card(card: CardRecord) -> pd.DataFrame:
+            names = [each.name for each in card.variables]
+            pairs = [
+                (names[at], name, each)
+                for name, row in zip(names, card.correlations, strict=False)
+                for at, each in enumerate(row)
+            ]
+            return pd.DataFrame(
+                sorted(pairs, key=lambda pair: -abs(pair[2]))[:most], columns=["variable", "with", "correlation"]
+            )
+
+        return self._table(
+            "The most correlated variables", self._of_cards(of_card), "Of their points, in the training rows."
+        )
+
     def master_scale(self) -> Table:
         scale, frame = self.model.record.master_scale, card_tables.master_scale_table(self.model)
         note = "A row has the first grade whose score it reaches."
@@ -83,7 +101,10 @@ class ModelTables:
         return self._table("Selection log", self._of_cards(card_tables.step_table), f"Selection: {rule}." * bool(rule))
 
     def dropped(self) -> Table:
-        return self._table("Variables left off the card", self._of_cards(card_tables.dropped_table))
+        frame = self._of_cards(card_tables.dropped_table)
+        has_challengers = "challenger" in frame and frame["challenger"].notna().any()
+        note = "The challenger is the variable on the card that is most like it." * bool(has_challengers)
+        return self._table("Variables left off the card", frame, note)
 
     def other_models(self) -> Table:
         others = [each for each in self.model.record.performance if each.other_model]

@@ -151,6 +151,12 @@ class Review:
             for index, variable in enumerate(self.model.binned)
         }
 
+    def psi_by_period(self, sample: ReviewedSample) -> pd.DataFrame | None:
+        """The sample's stability by period, without the large PSIs that chance explains, which would only mislead."""
+        if (table := sample.stability_by_period) is None:
+            return None
+        return table.assign(psi=table["psi"].where(table["significant"] | (table["psi"] < self.limits.psi[0])))
+
     def risk_order(self, sample: ReviewedSample, period: str | None = None) -> dict[str, RiskOrder]:
         """For each variable that can be tested in a labelled sample, or in one of its periods."""
         if not (sample.evaluation and sample.by_group and self.training):

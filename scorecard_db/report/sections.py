@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 
 from scorecard_db.model.card import Characteristic
-from scorecard_db.report.checks import is_comparable
+from scorecard_db.report.checks import is_comparable, variables_of
 from scorecard_db.report.model_tables import ModelTables, stacked
 from scorecard_db.report.review import ProtectedColumn
-from scorecard_db.report.table import Table
+from scorecard_db.report.table import Headed, Table
 from scorecard_db.validation.bands import nearest_cutoffs
 from scorecard_db.validation.fairness import Fairness
 from scorecard_db.validation.training_bins import SCORE
 
 APPROVAL_RATES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _FIGURES = ("gini", "gini_low", "gini_high", "auc", "ks", "log_loss", "brier", "r2", "rmse", "rank_correlation")
-_MOST_PROXIES = 8
+_MOST_PROXIES = _MOST_MOVED = 5
 
 
 class Tables(ModelTables):
@@ -88,9 +88,11 @@ class Tables(ModelTables):
         note = f"The interval and the one-sided test are {test}. A small p-value says that the prediction is too low."
         return self._table("Calibration by score band", self._of_samples("calibration", ["rows"]), note)
 
-    def grades(self) -> Table:
+    def grades(self, *, last: bool = False) -> Table:
         note = "The interval and the one-sided test are Jeffreys. A small p-value says that the probability is too low."
         frame = self._of_samples("grades", ["rows"])
+        if last and len(frame):
+            frame = frame[frame["sample"] == frame["sample"].iloc[-1]]
         first = ["sample", "grade", "count", "share", "training_share"]
         return self._table("Grades", frame.filter(dict.fromkeys([*first, *frame.columns])), note)
 
@@ -111,7 +113,7 @@ class Tables(ModelTables):
             if sample.periods and sample.by_group and len(sample.by_group.bins) > 1 + len(self.model.binned):
                 shares = sample.by_group.bins[-1].share[list(sample.periods.values())]
                 columns = {
-                    (grade, "share"): each for grade, each in zip(self.model.grade_bounds, shares.T, strict=True)
+                    Headed(grade, "share"): each for grade, each in zip(self.model.grade_bounds, shares.T, strict=True)
                 }
                 frames[sample.name] = _frame({"period": list(sample.periods), **columns})
         return self._table(f"Grade shares by {self.review.by}", stacked(frames))
@@ -172,7 +174,7 @@ class Tables(ModelTables):
         rows = [(name, row) for name, row in wide[:_MOST_PROXIES].iterrows()]
         rows += [("(the other variables)", wide[_MOST_PROXIES:].sum())] * (len(wide) > _MOST_PROXIES)
         rows += [("(the score)", wide.sum())] * bool(len(wide))
-        columns = {(group, "difference"): [row[group] for _, row in rows] for group in others}
+        columns = {Headed(group, "difference"): [row[group] for _, row in rows] for group in others}
         note = "A group's mean points less those of the most approved group. The largest parts are the proxies."
         frame = _frame({"variable": [name for name, _ in rows], **columns})
         return self._table(f"Where the scores differ by {column.name}", frame, note)
@@ -197,13 +199,35 @@ class Tables(ModelTables):
                 columns = {"segment": sample.groups.labels, "rows": counts.bins[0].rows.sum(axis=1).astype(int)}
                 mean_score = self.model.base_points + counts.mean_points.sum(axis=1)
                 frame = pd.DataFrame(columns).assign(mean_score=mean_score)[counts.count > 0]
-            if (table := sample.stability_by_period) is not None:
+            if (table := self.review.psi_by_period(sample)) is not None:
                 frame = frame.assign(psi=table[table["variable"] == SCORE]["psi"].to_numpy())
-                if len(others := table[(table["variable"] != SCORE) & table["mean_points"].notna()]):
-                    worst = others.loc[others.groupby("period", sort=False)["psi"].idxmax()]
-                    frame = frame.assign(variable_psi=worst["psi"].to_numpy(), variable=worst["variable"].to_numpy())
+                others = variables_of(table).dropna(subset="psi")
+                worst = others.sort_values("psi").drop_duplicates("period", keep="last").set_index("period")
+                frame = frame.join(worst[["psi", "variable"]].rename(columns={"psi": "variable_psi"}), on="segment")
             frames[sample.name] = frame.rename(columns={"segment": "period" if in_time else "group"})
-        return self._table(f"Performance by {self.review.by}", stacked(frames))
+        note = "A large PSI is left blank where the rows are so few that chance explains it." * in_time
+        return self._table(f"Performance by {self.review.by}", stacked(frames), note)
+
+    def stability_by_sample(self) -> Table:
+        """The score, the grades and the variables that have moved most, with the samples side by side."""
+        compared = {
+            sample.name: sample.stability.set_index("variable")
+            for sample in self.review.samples
+            if sample.stability is not None and is_comparable(self.review, sample)
+        }
+        if not compared:
+            return self._table("Stability", pd.DataFrame())
+        everything = pd.concat(compared.values())
+        variables = variables_of(everything.reset_index()).sort_values("psi", ascending=False)["variable"].unique()
+        names = [*everything.index.difference(list(variables), sort=False), *variables[:_MOST_MOVED]]
+        columns: dict[Any, Any] = {"variable": names}
+        for sample, table in compared.items():
+            columns |= {(sample, key): table[key].reindex(names).to_numpy() for key in ("psi", "status", "shift")}
+        note = "The shift is that of the mean points."
+        note += f" These are the {_MOST_MOVED} variables of largest PSI. Appendix A has all." * (
+            len(variables) > _MOST_MOVED
+        )
+        return self._table("Stability", _frame(columns), note)
 
     def stability(self, *, by_period: bool = False) -> Table:
         frames = {
@@ -217,7 +241,9 @@ class Tables(ModelTables):
             f"A PSI from {watch:g} is marked watch, and from {shifted:g} shifted, unless chance explains it. The shift "
             "is that of the mean points, and the variables' shifts add up to the score's. Missing and unseen are rows."
         )
-        return self._table("Stability" + f" by {self.review.by}" * by_period, stacked(frames), note)
+        return self._table(
+            f"Stability by {self.review.by}" if by_period else "Stability of every variable", stacked(frames), note
+        )
 
     def _of_samples(self, name: str, without: list[str]) -> pd.DataFrame:
         """One of the evaluations' tables, for every labelled sample that has it."""

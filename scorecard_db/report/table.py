@@ -43,7 +43,7 @@ _FORMS = {
     ),
     **dict.fromkeys(("p_value", "p_value_bins"), ".3f"),
     **dict.fromkeys(("log_loss", "brier"), ".4f"),
-    **dict.fromkeys(("lift", "vif"), "z.2f"),
+    **dict.fromkeys(("lift", "vif", "correlation"), "z.2f"),
     **{f"{key}{end}": "z.2f" for key in ("impact_ratio", "standardised_difference") for end in ("", "_low", "_high")},
     **dict.fromkeys(("gini_before", "gini_after", "r2_before", "r2_after"), "z.3f"),
     "kept": "z.0%",
@@ -72,6 +72,14 @@ class Column(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Headed:
+    """The name of a column that has a user's text as its heading, and is rounded as `key` is."""
+
+    heading: str
+    key: str
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     columns: list[Column]
@@ -81,16 +89,16 @@ class Table:
 
     @classmethod
     def of(cls, title: str, frame: pd.DataFrame, note: str = "", forms: Mapping[str, str] | None = None) -> Self:
-        """A column is named by its key, or by a pair of its group and key. Columns with no values are left out."""
+        """A column is named by its key, by a pair of its group and key, or by `Headed`. Empty columns are left out."""
         frame = frame.dropna(axis="columns", how="all") if len(frame) else frame
         columns = []
         for name, values in frame.items():
-            group, key = name if isinstance(name, tuple) else ("", str(name))
+            group, key = name if isinstance(name, tuple) else ("", name.key if isinstance(name, Headed) else str(name))
             numeric = pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values)
             form = (
                 ({**_FORMS, **(forms or {})}.get(key) or _form_for(key, values.dropna().tolist())) if numeric else None
             )
-            columns.append(Column(key, _heading(key), group, form))
+            columns.append(Column(key, name.heading if isinstance(name, Headed) else _heading(key), group, form))
         cells = frame.astype(object)
         return cls(title, columns, cells.where(cells.notna(), None).to_numpy().tolist(), note)
 

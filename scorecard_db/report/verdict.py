@@ -101,14 +101,22 @@ def _other_findings(review: Review) -> Iterator[Finding]:
 
 
 def _by_group(review: Review, sample: ReviewedSample) -> Iterator[tuple[str, str]]:
-    """The topic and message of what is wrong in some of a sample's periods or groups."""
+    """The topic and message of each fault that shows in some of a sample's periods or groups, and not in the whole."""
     if len(sample.periods) > 1:
-        orders = {f" in {period}": review.risk_order(sample, period) for period in sample.periods}
+        turned = checks.changes_of_order(review, {"": review.risk_order(sample)})[0]
+        orders = {
+            f" in {period}": {
+                name: each for name, each in review.risk_order(sample, period).items() if name not in turned
+            }
+            for period in sample.periods
+        }
         if message := checks.order_message(*checks.changes_of_order(review, orders)):
             yield "Risk order", message
-    if (table := sample.stability_by_period) is not None and checks.is_comparable(review, sample):
+    table, whole = sample.stability_by_period, sample.stability
+    if table is not None and whole is not None and checks.is_comparable(review, sample):
         # A variable that divides the rows cannot but differ between the parts.
-        moved = table[(table["status"] != STABLE) & (table["variable"] != review.by)].sort_values(
+        excused = [review.by, *whole["variable"][whole["status"] != STABLE]]
+        moved = table[(table["status"] != STABLE) & ~table["variable"].isin(excused)].sort_values(
             "psi", ascending=False
         )
         if named := [f"{row.variable} in {row.period} ({row.psi:.2f})" for row in moved.itertuples()]:

@@ -53,6 +53,7 @@ def write_workbook(review: Review, title: str, path: Path) -> None:
         "Card": tables.card(),
         "Variables": tables.variables(),
         "Descriptions": tables.descriptions(),
+        "Correlations": tables.correlations(5_000),
         "Coefficients": tables.coefficients(),
         "Gains": tables.gains(),
         "Calibration": tables.calibration(),

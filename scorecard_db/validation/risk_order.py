@@ -40,8 +40,9 @@ class RiskOrder:
             return None
         variance = loss.variance_at(mean) if loss.has_classes else sample.rmse**2 / max(1 - sample.r2, 1e-12)
         centred = woe - counts.share @ woe
-        expected = loss.predict(loss.margin_of(mean) + woe)
-        trend = float(counts.count * centred @ expected)
+        margins = loss.margin_of(mean) + centred
+        margins += loss.margin_of(mean) - loss.margin_of(float(counts.share @ loss.predict(margins)))  # To this mean.
+        trend = float(counts.count * centred @ loss.predict(margins))
         if not (variance > 0 and np.ptp(woe[counts.count > 0]) > 0):
             return None
         error = math.sqrt(variance / per_weight * (counts.count @ centred**2)) / trend

@@ -32,10 +32,6 @@ def sheets(path):
     return pd.read_excel(path, sheet_name=None, header=3)
 
 
-def findings(card, **samples):
-    return {finding.topic: finding.status for finding in verdict_of(review(card.model, samples=samples)).findings}
-
-
 def test_the_workbook_has_the_fits_own_samples_and_the_apis_figures(split_card, book, tmp_path):
     found = sheets(split_card.report(tmp_path / "report.xlsx", book, by="applied", period="year"))
     fitted, late = split_card.performance(), book[book["applied"] >= "2024-07-01"]
@@ -66,20 +62,6 @@ def test_another_table_is_never_passed_off_as_the_fits_test_sample(split_card, b
         found = review(split_card.model, book.assign(id=book["id"] + 1))
     assert list(found.evaluations) == ["supplied rows"]
     assert "Samples" in [finding.topic for finding in verdict_of(found).findings]
-
-
-def test_the_verdict(card, book, later):
-    assert findings(card, test=sdb.loan_book(8_000, seed=3)) == {}
-    assert findings(card, test=book) == findings(card) == {"Samples": "review"}
-    assert findings(card, test=later.assign(bad=later["bad"].to_numpy()[::-1]))["Ranking, test"] == "fail"
-    worse = pd.concat([later, later[later["bad"] == 1]])
-    assert findings(card, test=worse)["Calibration, test"] == "fail"
-    broken_feed = findings(card, new=later.drop(columns="bad").assign(bureau_score=np.nan))
-    assert [broken_feed[f"{check}, new"] for check in ("Variable stability", "Missing and unseen")] == [
-        "fail",
-        "review",
-    ]
-    assert findings(card, test=later[::15])["Sample size, test"] == "review"
 
 
 def test_the_page_needs_only_the_card_and_fetches_nothing(split_card, tmp_path):

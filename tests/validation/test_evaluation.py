@@ -136,6 +136,18 @@ def test_swap_sets_against_another_card_by_segment(card, book, later):
     assert itself[itself["group"].str.startswith("swapped")]["rows"].sum() == 0
 
 
+def test_profit_recounts_from_the_rows_and_names_the_best_cutoff(card, later):
+    rows = later.assign(cost=later["loan_amount"].where(later["bad"] == 1))
+    found, score = card.evaluate(rows, gain=900, loss="cost", weight="w"), card.score(rows)["score"]
+    earned = rows["w"] * np.where(rows["bad"], -rows["loan_amount"], 900)
+    expected = earned.groupby(score).sum()[::-1].cumsum()
+    assert found.cutoffs["profit"].tolist() == pytest.approx(expected.tolist())
+    assert (found.best_cutoff, found.best_profit) == pytest.approx((expected.idxmax(), expected.max()))
+    assert f"The best cut-off is {expected.idxmax()}." in repr(found)
+    hopeless = card.evaluate(rows.assign(bad=1), gain=1, loss=1)
+    assert (hopeless.best_cutoff, hopeless.best_profit) == (math.inf, 0)
+
+
 def test_the_linear_loss(linear_card, later):
     found = linear_card.evaluate(later, weight="copies")
     copied = later.loc[later.index.repeat(later["copies"])]
@@ -186,6 +198,10 @@ def test_unknown_labels_are_left_out_aloud_and_other_labels_can_be_named(card, l
         (None, {"bands": "deciles"}, "bands is"),
         (None, {"cutoff": 500}, "needs against="),
         (None, {"against": "home"}, "must hold"),
+        (None, {"gain": 1}, "needs both"),
+        (None, {"gain": 1, "loss": -5}, "Give a positive amount"),
+        (None, {"gain": "income", "loss": 5}, "gain 'income' is missing or infinite for"),
+        (lambda rows: rows.assign(cost=-5), {"gain": 1, "loss": "cost"}, "less than 0 over the bads"),
         (None, {"against": 3}, "against= is 3"),
     ],
 )
@@ -207,5 +223,6 @@ def test_the_command(card, later, cli, tmp_path):
     gini = card.evaluate(later).gini
     assert f"{gini:.4f}" in cli("evaluate", saved, data).out
     assert "swapped in" in cli("evaluate", saved, data, "--against", saved).out
+    assert "The best cut-off is" in cli("evaluate", saved, data, "--gain", 900, "--loss", "loan_amount").out
     summary = json.loads(cli("evaluate", saved, data, "--by", "applied", "--json").out)
     assert (len(summary), summary[0]["gini"]) == (25, pytest.approx(gini))

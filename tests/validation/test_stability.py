@@ -132,3 +132,43 @@ def test_monitors_exit_status(card, drifted, cli, tmp_path):
     assert "for utilisation in 2024" in shifted.err
     assert cli("monitor", saved, tmp_path / "absent.parquet").status == 1
     assert cli("monitor", saved, "loans", "--sql", "oracle").out.strip() == card.stability_sql("oracle", source="loans")
+
+
+def test_small_stable_periods_and_a_stray_row_raise_no_alarm(card, later, cli, tmp_path):
+    stray = later[:1].assign(applied=None, purpose="crypto", income=None, utilisation=None, bureau_score=None)
+    rows = pd.concat([later[::5], stray.astype({"applied": later["applied"].dtype})]).infer_objects()
+    table = card.stability(rows, by="applied")
+    assert (table["psi"] > 0.25).sum() > 24
+    assert set(table["status"]) == {"stable"}
+    card.save(saved := tmp_path / "card.json")
+    rows.to_csv(data := tmp_path / "new.csv", index=False)
+    finished = cli("monitor", saved, data, "--by", "applied")
+    assert (finished.status, "chance explains" in finished.err) == (0, True)
+
+
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_python_and_the_printed_query_agree_on_what_is_chance(card, drifted, weight):
+    options = {"by": "applied", "period": "month", "weight": weight}
+    few = drifted[50::3]
+    expected = card.stability(few, **options)
+    found = duckdb.from_df(few).query("few", card.stability_sql(source="few", **options)).df()
+    assert found["status"].tolist() == expected["status"].tolist()
+    assert set(expected.query("psi > 0.25 and variable == 'utilisation'")["status"]) == {"stable", "shifted"}
+
+
+def test_the_latest_period_is_the_last_in_time(card, later):
+    def latest(*labels):
+        rows = later[:90].assign(when=np.resize(np.array(labels, dtype=object), 90))
+        return card.stability(rows, by="when", latest=True)["period"].unique().item()
+
+    assert latest("Q1 2025", "Q4 2024", None) == "Q1 2025"
+    assert latest("wave 9", "wave 10") == "wave 10"
+    for labels in [("Dec", "Jan"), ("Q4 2024", "Q1 2025", "unknown"), ("north", "south")]:
+        with pytest.raises(sdb.ScorecardError, match="cannot tell which value of 'when' is the latest"):
+            latest(*labels)
+
+
+def test_the_spec_sets_the_limits(book, drifted):
+    card = sdb.fit(book, target="bad", include=["utilisation"], spec={"checks": {"psi": [0.01, 5]}})
+    found = duckdb.from_df(drifted).query("new", card.stability_sql(source="new")).df()
+    assert set(card.stability(drifted)["status"]) == set(found["status"]) == {"watch"}

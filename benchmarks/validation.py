@@ -18,8 +18,10 @@ def run(quick: bool) -> None:
         first = measure("first fit", first_fit, training, Path(folder), imports=FITTING)
         again = measure("refit, one cut moved", refit, training, Path(folder), imports=FITTING)
         ours = measure("scorecard_db", monitor_ours, later, Path(folder), imports=OURS)
+        decisions = measure("profit, grades and fairness", decide, later, Path(folder), imports=OURS)
     peer = measure("optbinning", monitor_optbinning, training, later, imports=["optbinning"])
     print_comparison(f"Gini, score PSI and each variable's PSI on {rows:,} new rows", [ours, peer])
+    print_comparison(f"From score to decision on {rows:,} rows", [decisions])
     print_comparison(f"The edit loop on {rows:,} rows", [first, again])
 
 
@@ -52,6 +54,17 @@ def monitor_ours(later: Path, folder: Path) -> dict[str, Any]:
     with timed():
         gini, psi = card.evaluate(later).gini, card.stability(later)["psi"]
     return {"Gini": gini, "Score PSI": float(psi[0]), "Variables": len(card.variables)}
+
+
+def decide(later: Path, folder: Path) -> dict[str, Any]:
+    """The best cut-off and the tests of four grades, and then the groups of the card's first input at that cut-off."""
+    import scorecard_db as sdb
+
+    card = sdb.load(folder / "card.json").with_grades({"A": 0.02, "B": 0.05, "C": 0.15, "D": 1})
+    with timed():
+        cutoff = card.evaluate(later, gain=1, loss=5).best_cutoff
+        groups = card.fairness(later, by=card.inputs[0], cutoff=cutoff)
+    return {"Cut-off": cutoff, "Lowest impact ratio": float(groups["impact_ratio"].min())}
 
 
 def monitor_optbinning(training: Path, later: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from scorecard_db.numerics.metrics import EMPTY_SHARE
 from scorecard_db.report.charts import Charts
 from scorecard_db.report.review import Review
 from scorecard_db.report.sections import Tables
+from scorecard_db.report.spec_text import spec_claim
 from scorecard_db.report.table import Table, spelled
 from scorecard_db.report.verdict import verdict_of
 from scorecard_db.spec.toml import to_toml
@@ -34,6 +35,7 @@ def page_of(review: Review, title: str) -> str:
         tables=Tables(review),
         charts=Charts(review),
         spec=to_toml(review.model.record.spec),
+        spec_claim=spec_claim(review.model.cards[""]) if "" in review.model.cards else "",
         empty_share=EMPTY_SHARE,
         fingerprint=review.fingerprint,
     )

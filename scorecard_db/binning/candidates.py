@@ -198,12 +198,18 @@ class Candidate:
         return self.bins(float(self.value(cut)) for cut in self.options.cuts or ())
 
 
+def stored_name(name: str, spec: Spec, source: Source) -> str:
+    """A variable's name as the source spells it, or else as its derived characteristic's table in the spec does."""
+    derived = [each for each in spec.expressions if folded(each) == folded(name)]
+    return derived[0] if derived and not source.has(name) else source.find(name).name
+
+
 def with_stored_names(spec: Spec, source: Source) -> Spec:
     """The spec with each name as the source spells it. A name that it lacks is refused."""
 
     def stored(name: str, where: str) -> str:
         try:
-            return source.find(name).name
+            return stored_name(name, spec, source)
         except ScorecardError as error:
             raise ScorecardError(f"{where} names a column that cannot be found: {error}") from None
 
@@ -245,7 +251,7 @@ def find_candidates(
 
     declared = {name: kind for name, options in spec.variables.items() if (kind := _declared(options))}
     declared = {name: kind for name, kind in declared.items() if not _has_date_cuts(spec.variables[name])}
-    dropped = {} if included is not None else _left_off_by_name(source, names, spec)
+    dropped = {} if included is not None else left_off_by_name(source, names, spec)
     candidates = []
     for name, column in source.infer(
         [name for name in names if name not in dropped], declared, missing_codes=missing_codes
@@ -255,13 +261,14 @@ def find_candidates(
         elif column.value_type == "date" and included is None:
             dropped[name] = A_DATE
         else:
-            candidates.append(_candidate(column, spec, is_asked_for=included is not None or name in required))
+            candidates.append(candidate_of(column, spec, is_asked_for=included is not None or name in required))
     return candidates, dropped
 
 
-def _left_off_by_name(source: Source, names: Sequence[str], spec: Spec) -> dict[str, str]:
+def left_off_by_name(source: Source, names: Sequence[str], spec: Spec, *, periods: bool = True) -> dict[str, str]:
+    """The reason for each of these columns that is protected, or that gives the `periods` of stable_by."""
     protected = {source.find(name).name for name in spec.protected}
-    period = spec.selection.stable_by and source.find(spec.selection.stable_by).name
+    period = periods and spec.selection.stable_by and source.find(spec.selection.stable_by).name
     reasons = {}
     for name in names:
         if name in protected:
@@ -273,11 +280,12 @@ def _left_off_by_name(source: Source, names: Sequence[str], spec: Spec) -> dict[
     return reasons
 
 
-def _candidate(column: TypedColumn, spec: Spec, is_asked_for: bool) -> Candidate:
+def candidate_of(column: TypedColumn, spec: Spec, is_asked_for: bool) -> Candidate:
     name, options = column.name, spec.options_for(column.name)
     own_keys = spec.variables[name].model_fields_set if name in spec.variables else set()
     is_number = column.value_type == "number" and _declared(options) != "categorical"
-    if not is_number and "special" not in own_keys:
+    # The codes in [binning] are those of columns. A difference that happens to be -9 is no code.
+    if (not is_number or (column.expression and options.special)) and "special" not in own_keys:
         options = options.model_copy(update={"special": None, "special_points": "fit"})
     if column.value_type == "boolean" and options.groups is None and options.order is None and "shape" in own_keys:
         options = options.model_copy(update={"order": (False, True)})

@@ -10,6 +10,7 @@ from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate, find_candidates
 from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
+from scorecard_db.binning.derived import all_candidates
 from scorecard_db.binning.left_off import (
     A_DATE,
     are_numbered_dates,
@@ -25,6 +26,7 @@ from scorecard_db.binning.special_codes import (
     evident_codes,
     suspected_codes,
     telling_rare_value,
+    with_codes_found,
 )
 from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells
 from scorecard_db.bins import MISSING, OTHER, Bins
@@ -61,7 +63,7 @@ class Findings:
 
 def draft_columns(binner: Binner, roles: Roles, spec: Spec, findings: Findings) -> list[Draft]:
     """The bins of every column that may be a variable."""
-    candidates, unusable = find_candidates(binner.rows.source, binner.rows.target, roles, spec)
+    candidates, unusable = all_candidates(binner.rows, roles, spec)
     findings.dropped |= unusable
     return draft_bins(candidates, binner, findings)
 
@@ -82,27 +84,20 @@ def draft_bins(candidates: Sequence[Candidate], binner: Binner, findings: Findin
 
 def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:
     rows = binner.rows
-    counted = count_cells(rows, [_number_column(each, rows) for each in candidates])
+    # Under `raw`, the user asked for a plain regression on the values.
+    profiled = with_codes_found(candidates, rows, detects=binner.style != "raw")
     suspects = [
         each
-        for each, cells in zip(candidates, counted, strict=True)
-        if not (each.named or _is_grouped(rows)) and may_number_rows(each.name, cells)
+        for each, _ in profiled
+        if not (each.named or _is_grouped(rows)) and each.cells and may_number_rows(each.name, each.cells)
     ]
     distinct = count_distinct(rows.source.engine, rows.source.relation, [each.column.sql for each in suspects])
     identifiers = {each.name for each, (values, filled) in zip(suspects, distinct, strict=True) if values == filled}
 
     announce("binning", 0.25)
-    for given, all_cells in zip(candidates, counted, strict=True):
-        name, may_have_codes = given.name, given.options.special != () and not given.has_own_bins
-        # Under `raw`, the user asked for a plain regression on the values.
-        detected = (
-            evident_codes(given, all_cells.take(~np.isin(all_cells.lowest, given.column.missing_codes)), rows)
-            if may_have_codes and binner.style != "raw"
-            else []
-        )
-        lettered = [code for code in given.column.missing_codes if code not in given.codes]
-        candidate = given.profiled(all_cells, [*lettered, *(code for code in detected if code not in lettered)])
-        cells = candidate.cells or all_cells
+    for candidate, detected in profiled:
+        name, cells = candidate.name, candidate.cells
+        assert cells
         if candidate.has_own_bins:
             yield Draft(candidate, candidate.own_bins())
         elif not candidate.is_asked_for and are_numbered_dates(name, cells):
@@ -113,20 +108,12 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
             yield binner.ranges(candidate, cells)
             if detected:
                 findings.codes[name] = list(map(candidate.bins().spell, detected))
-            if may_have_codes and (message := suspected_codes(candidate, cells, rows, binner.style == "raw")):
+            if candidate.options.special != () and (message := suspected_codes(candidate, cells, rows, binner.style == "raw")):
                 findings.notice(name, message)
             if binner.style != "raw" and (message := telling_rare_value(candidate, cells, rows)):
                 findings.notice(None, message)
             if notice := category_codes_notice(candidate, cells, rows):
                 findings.notice(*notice)
-
-
-def _number_column(candidate: Candidate, rows: Sample) -> NumberColumn:
-    nudge = NUDGE if candidate.options.closed == "left" else -NUDGE
-    if not candidate.codes:
-        return NumberColumn(candidate.column.sql, (), nudge)
-    bins = candidate.bins()
-    return NumberColumn(candidate.column.sql_for(bins, rows.source.engine.dialect), listed_values(bins), nudge)
 
 
 def _categorical_drafts(candidates: Sequence[Candidate], binner: Binner, findings: Findings) -> Iterator[Draft]:

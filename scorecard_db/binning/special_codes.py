@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_cells
 from scorecard_db.data.sample import Sample
 from scorecard_db.losses import LINEAR
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.numerics.merging import merge_bins
 from scorecard_db.spec.options import Shape
+from scorecard_db.sql.rules import listed_values
 from scorecard_db.text import words_of
 
 MOST_CODES_AT_AN_END = 5
@@ -31,6 +33,28 @@ _CATEGORY_WORDS = re.compile(
     r"|occupation|industry|sector|segment|status|marital|marriage|country|city"
 )
 _QUANTITY_WORDS = re.compile(r"n|num|count|cnt|months|days|years|amount|amt|rating|score|flag|price")
+
+
+def with_codes_found(
+    candidates: Sequence[Candidate], rows: Sample, *, detects: bool
+) -> list[tuple[Candidate, list[float]]]:
+    """Each numeric candidate with its values counted and all its special codes, beside those that were detected."""
+    counted, found = count_cells(rows, [_number_column(each, rows) for each in candidates]), []
+    for given, cells in zip(candidates, counted, strict=True):
+        detected = []
+        if detects and given.options.special != () and not given.has_own_bins:
+            detected = evident_codes(given, cells.take(~np.isin(cells.lowest, given.column.missing_codes)), rows)
+        lettered = [code for code in given.column.missing_codes if code not in given.codes]
+        found.append((given.profiled(cells, [*lettered, *(code for code in detected if code not in lettered)]), detected))
+    return found
+
+
+def _number_column(candidate: Candidate, rows: Sample) -> NumberColumn:
+    nudge = NUDGE if candidate.options.closed == "left" else -NUDGE
+    if not candidate.codes:
+        return NumberColumn(candidate.column.sql, (), nudge)
+    bins = candidate.bins()
+    return NumberColumn(candidate.column.sql_for(bins, rows.source.engine.dialect), listed_values(bins), nudge)
 
 
 def evident_codes(candidate: Candidate, cells: Cells, rows: Sample) -> list[float]:

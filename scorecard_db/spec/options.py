@@ -77,6 +77,8 @@ class Binning(Record):
 
 
 class VariableOptions(Binning):
+    expression: str | None = Field(None, min_length=1)
+    """Derives the variable from columns, in a small subset of SQL."""
     type: Literal["numeric", "categorical"] | None = None
     cuts: tuple[float | date, ...] | None = Field(None, max_length=MAX_BINS - 1)
     groups: tuple[tuple[Cell, ...], ...] | None = Field(None, max_length=MAX_BINS)
@@ -185,6 +187,11 @@ class Spec(Record):
         if (size := sum(each.size for each in constraints)) > MAX_CONSTRAINTS:
             raise ValueError(f"{size:,} in all is past the limit of {MAX_CONSTRAINTS:,}; remove repeated ones")
         return constraints
+
+    @property
+    def expressions(self) -> dict[str, str]:
+        """Those of the derived characteristics, by name."""
+        return {name: options.expression for name, options in self.variables.items() if options.expression}
 
     def options_for(self, variable: str) -> VariableOptions:
         """The variable's own keys over the `[binning]` defaults."""

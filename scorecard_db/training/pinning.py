@@ -1,11 +1,12 @@
 """The spec that fits a card again: every choice that training made, written down."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.bins import EPOCH, LETTER_CODES, Bins, Value
+from scorecard_db.expressions import Expression
 from scorecard_db.spec import Spec, VariableOptions
 from scorecard_db.spec.options import Selection, Shape
 
@@ -22,21 +23,43 @@ class GivenBins(NamedTuple):
 
 def pinned(spec: Spec, variables: Sequence[BinnedVariable | GivenBins], weight: str | None) -> Spec:
     names = tuple(variable.name for variable in variables)
+    own = {variable.name: _options(variable, spec) for variable in variables}
     return spec.model_copy(
         update={
             "format": 2,
             "include": names,
             **({"weight": weight} if weight or spec.weight else {}),
             "constraints": tuple(each for each in spec.constraints if each.name in names),
-            "variables": {variable.name: _options(variable, spec) for variable in variables},
+            "variables": own | {name: options for name, options in _operands(variables, spec) if name not in own},
             "selection": Selection(criterion="none"),
         }
     )
 
 
+def _expression(variable: BinnedVariable | GivenBins) -> Expression | None:
+    return variable.candidate.column.expression if isinstance(variable, BinnedVariable) else None
+
+
+def _operands(variables: Sequence[BinnedVariable | GivenBins], spec: Spec) -> Iterator[tuple[str, VariableOptions]]:
+    """How each column that an expression reads is typed, and which of its values are codes."""
+    for expression in filter(None, map(_expression, variables)):
+        for name, bins in ((each.name, each.binning) for each in expression.operands):
+            given, keys = spec.variables.get(name, VariableOptions()), dict[str, Any]()
+            if bins.value_type == "number":
+                keys["special"] = [pinned_cell(code, bins) for code in bins.codes]
+            elif bins.special:
+                keys["special"] = list(map(bins.spell, bins.codes))
+            if bins.strays_missing or (bins.value_type == "text" and (given.type or given.groups or given.order)):
+                keys["type"] = "numeric" if bins.strays_missing else "categorical"
+            if keys:
+                yield name, VariableOptions(**keys)
+
+
 def _options(variable: BinnedVariable | GivenBins, spec: Spec) -> VariableOptions:
     bins, given = variable.bins, spec.variables.get(variable.name, VariableOptions())
     keys: dict[str, Any] = given.model_dump(exclude_unset=True, exclude={"turn"})
+    if expression := _expression(variable):
+        keys["expression"] = expression.text
     if bins.groups is not None:
         keys["groups"] = [[pinned_cell(value, bins) for value in group] for group in bins.groups]
         if bins.ordered:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from scorecard_db.bins import Bins, Spellings, ValueType
 from scorecard_db.engines import Column
+from scorecard_db.expressions import Expression
 from scorecard_db.sql import Dialect, macro
 from scorecard_db.sql.rules import codes_lost_in_32_bits
 from scorecard_db.sql.values import read_for_bins, read_value
@@ -36,6 +37,8 @@ class TypedColumn:
     """The special missing values of such a file, which `sql` gives as these numbers."""
     cells: str | None = None
     """The SQL that `sql` reads, for text and for a column of a numeric type."""
+    expression: Expression | None = None
+    """What derives it, if it is not a column of the source."""
 
     def sql_for(self, bins: Bins, dialect: Dialect) -> str:
         """Over the alias t: the value that the rules of these bins test."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable, Moments
 from scorecard_db.binning.binner import Binner, Draft
-from scorecard_db.binning.candidates import Candidate, find_candidates
+from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.derived import all_candidates
@@ -23,12 +23,11 @@ from scorecard_db.binning.left_off import (
 from scorecard_db.binning.special_codes import (
     category_codes_notice,
     codes_notice,
-    evident_codes,
     suspected_codes,
     telling_rare_value,
     with_codes_found,
 )
-from scorecard_db.binning.value_counts import NUDGE, NumberColumn, count_categories, count_cells
+from scorecard_db.binning.value_counts import count_categories
 from scorecard_db.bins import MISSING, OTHER, Bins
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sums import count_distinct
@@ -38,7 +37,6 @@ from scorecard_db.numerics.arrays import Floats
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
-from scorecard_db.sql.rules import listed_values
 
 
 @dataclass
@@ -108,7 +106,9 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
             yield binner.ranges(candidate, cells)
             if detected:
                 findings.codes[name] = list(map(candidate.bins().spell, detected))
-            if candidate.options.special != () and (message := suspected_codes(candidate, cells, rows, binner.style == "raw")):
+            if candidate.options.special != () and (
+                message := suspected_codes(candidate, cells, rows, binner.style == "raw")
+            ):
                 findings.notice(name, message)
             if binner.style != "raw" and (message := telling_rare_value(candidate, cells, rows)):
                 findings.notice(None, message)

@@ -45,7 +45,9 @@ def with_codes_found(
         if detects and given.options.special != () and not given.has_own_bins:
             detected = evident_codes(given, cells.take(~np.isin(cells.lowest, given.column.missing_codes)), rows)
         lettered = [code for code in given.column.missing_codes if code not in given.codes]
-        found.append((given.profiled(cells, [*lettered, *(code for code in detected if code not in lettered)]), detected))
+        found.append(
+            (given.profiled(cells, [*lettered, *(code for code in detected if code not in lettered)]), detected)
+        )
     return found
 
 

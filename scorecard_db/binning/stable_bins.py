@@ -202,7 +202,9 @@ def _periods(rows: Sample, by: str) -> Groups:
 def _by_period(variables: Sequence[BinnedVariable], periods: Groups) -> list[Floats]:
     """For each variable, [rows, count or total; period; bin]."""
     rows, places = variables[0].rows, Bins(value_type="number", cuts=tuple(range(1, len(periods.labels))))
-    columns = [Coded(periods.sql, places), *(Coded(each.candidate.column.sql, each.bins) for each in variables)]
+    dialect = rows.source.engine.dialect
+    columns = [Coded(periods.sql, places)]
+    columns += [Coded(each.candidate.column.sql_for(each.bins, dialect), each.bins) for each in variables]
     table = CodesTable(rows.source, columns, rows.standard_y, rows.w, rows.rows, rows.loss)
     period = Side(0, np.maximum(places.ids, 0))
     pairs = [(period, Side(column, np.arange(len(each.count)))) for column, each in enumerate(variables, 1)]

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from scorecard_db.binning.candidates import Candidate, find_candidates
+from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.derived import all_candidates
 from scorecard_db.binning.held_codes import ROW, HeldRows
 from scorecard_db.binning.value_counts import Categories, count_categories
 from scorecard_db.bins import Value
@@ -98,15 +99,15 @@ class Workbench:
         """Those of these columns that could join the card, and the reason for each of the rest."""
         training = self.samples[TRAINING]
         open_spec = spec.model_copy(update={"include": None, "constraints": ()})
-        others = tuple(set(self.columns) - set(names))
-        return find_candidates(training.source, training.target, replace(self._roles, exclude=others), open_spec)
+        others = tuple({*self.columns, *spec.expressions} - set(names))
+        return all_candidates(training, replace(self._roles, exclude=others), open_spec)
 
     def candidate(self, spec: Spec, name: str) -> Candidate:
         """A column that the user names, as a variable with its options in this spec."""
         training = self.samples[TRAINING]
         spec = spec if name in spec.variables else self.with_variable(spec, name)
         alone = spec.model_copy(update={"include": (name,), "constraints": ()})
-        found, unusable = find_candidates(training.source, training.target, self._roles, alone)
+        found, unusable = all_candidates(training, self._roles, alone)
         if not found:
             raise ScorecardError(f"{name!r} cannot be a variable: {next(iter(unusable.values()))}.")
         return found[0]

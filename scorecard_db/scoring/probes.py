@@ -10,6 +10,7 @@ import pyarrow as pa
 from scorecard_db.bins import Value
 from scorecard_db.model.base import Input
 from scorecard_db.scoring.bound_probes import beside_grade_bounds
+from scorecard_db.scoring.derived_probes import derived_rows
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.sql import Dialect
 from scorecard_db.sql.rules import is_numeric, listed_values
@@ -35,9 +36,15 @@ class Probe:
 def probes_for(layout: Layout, dialect: Dialect) -> list[Probe]:
     inputs = layout.model.inputs
     tried = [_cells(variable, dialect) for variable in inputs]
-    rows = max(map(len, tried), default=1)
+    derived = [
+        row for each in layout.model.binned if each.expression for row in derived_rows(each.expression, each.binning)
+    ]
+    plain = max(map(len, tried), default=1)
+    rows = plain + len(derived)
     # Each list starts at another place, so that the rows differ in their reasons.
     columns = [list(islice(cycle(cells), start, start + rows)) for start, cells in enumerate(tried)]
+    for variable, column in zip(inputs, columns, strict=True):
+        column[plain:] = [row.get(variable.name, cell) for row, cell in zip(derived, column[plain:], strict=True)]
     if layout.model.grade_bounds:
         beside = beside_grade_bounds(layout.model, list(map(_values, inputs, tried)))
         columns = [

@@ -129,7 +129,7 @@ CLICKHOUSE = Dialect(
         "toTypeName({}) LIKE '%DateTime%'",
         "dateDiff('day', CAST('1970-01-01' AS Date32), toDate32(CAST({} AS Nullable(DateTime64(3, 'UTC')))))",
     ),
-    from_days_form="addDays(toDate32('1970-01-01'), toInt32({}))",
+    from_days_form="addDays(toDate32('1970-01-01'), accurateCastOrNull({}, 'Int32'))",
     left_form="substringUTF8({}, 1, {})",
     is_32_bit_form="toTypeName({}) LIKE '%Float32%'",
     nan_form="isNaN({})",

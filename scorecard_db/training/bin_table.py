@@ -66,7 +66,9 @@ def bin_columns(sample: Sample, roles: Roles, spec: Spec, held_out: Mapping[str,
 
 def _counted_in(rows: Sample, variables: Sequence[BinnedVariable]) -> tuple[Characteristic, ...]:
     """Other rows in the same bins. Where they have one class, their WOE and IV are 0."""
-    columns = [Coded(each.candidate.column.sql, each.bins) for each in variables]
+    columns = [
+        Coded(each.candidate.column.sql_for(each.bins, rows.source.engine.dialect), each.bins) for each in variables
+    ]
     table = CodesTable(rows.source, columns, rows.y, rows.w, rows.rows, rows.loss)
     found, continuous = [], not rows.loss.has_classes
     for variable, sums in zip(variables, table.counts(), strict=True):

@@ -173,7 +173,7 @@ def _count_bins(sample: Sample, drafts: Sequence[Draft], periods: Groups) -> lis
     keys, sizes = [], [len(draft.bins.ids) for draft in drafts]
     for draft, size in zip(drafts, sizes, strict=True):
         positions = {bin_id: str(position) for position, bin_id in enumerate(draft.bins.ids)}
-        case = bin_case(draft.bins, draft.candidate.column.sql, positions, dialect, typed=True)
+        case = bin_case(draft.bins, draft.candidate.column.sql_for(draft.bins, dialect), positions, dialect, typed=True)
         keys.append(key(periods.sql, size, case))
     measures = ["1", if_labelled(sample.y, sample.w), weighted(sample.standard_y, sample.w)]
     found, parts = sums_by(source.engine, source.relation, keys, measures), len(periods.labels)

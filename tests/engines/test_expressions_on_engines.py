@@ -17,7 +17,8 @@ def test_random_expressions_through_a_view(warehouse):
 
 
 @pytest.mark.parametrize("seed", range(10, 14))
-def test_random_expressions_in_pmml(evaluate_pmml, seed):
-    card, table, expected = random_case(seed, 15)
+def test_random_expressions_in_pmml(evaluate_pmml, seed, request):
+    # PMML4S fails on formatNumber, which LEFT of a number needs.
+    card, table, expected = random_case(seed, 15, without="LEFT(trades" if "pmml4s" in request.node.name else None)
     found = evaluate_pmml(card.to_pmml(reasons=0), table)
     assert [row["score"] for row in found] == [sum(row[1:]) for row in expected]

@@ -185,7 +185,7 @@ class Expressions:
         )
 
 
-def random_case(seed, count, rows=60, *, finite=False):
+def random_case(seed, count, rows=60, *, finite=False, without=None):
     """A card whose points are its bin ids, a table, and each row's id and bin ids. Each different value has a bin."""
     expressions, table = Expressions(seed), random_rows(seed, rows, finite=finite)
     variables, expected = [], [table["id"].to_pylist()]
@@ -193,7 +193,7 @@ def random_case(seed, count, rows=60, *, finite=False):
         kind = expressions.draw.choice(["number", "number", "number", "test", "text", "day"])
         text, value = getattr(expressions, kind)(3 if kind == "number" else 2)
         values = [_as_listed(value(row)) for row in table.to_pylist()]
-        if len(found := sorted({*values} - {None})) < 2:
+        if len(found := sorted({*values} - {None})) < 2 or (without and without in text):
             continue
         expression = parsed(f"{text} + 0" if kind == "number" else text)
         if isinstance(found[0], str):

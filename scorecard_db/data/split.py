@@ -110,7 +110,9 @@ def dividing_columns(source: Source, roles: Roles, spec: Spec) -> list[str]:
     """Those that the hold-out goes by. They are no candidates, unless the user names them."""
     named = [*(spec.include or () if roles.include is None else roles.include), *roles.exclude, *names_in(roles.target)]
     used = filter(None, (spec.holdout.column, spec.holdout.key) if spec.holdout else ())
-    return sorted({source.find(name).name for name in used} - {source.find(name).name for name in named})
+    return sorted(
+        {source.find(name).name for name in used} - {source.find(name).name for name in named if source.has(name)}
+    )
 
 
 def pinned_split(source: Source, holdout: Holdout) -> Holdout:

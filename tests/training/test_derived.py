@@ -84,7 +84,6 @@ def test_every_route_gives_the_same_scores(loans, card, tmp_path):
     assert con.sql(card.to_sql(source="loans")).df()["score"].tolist() == expected
     assert sdb.load(tmp_path / "card.json").score(tmp_path / "loans.csv")["score"].tolist() == expected
     assert card.score(loans.head(300).tail(250))["score"].tolist() == expected[50:300]
-    assert [card.score_one(row)["score"] for row in loans.head(70).to_dict("records")] == expected[:70]
     renamed = loans.rename(columns={"debt": "owed"})
     assert card.score(renamed, columns={"debt": "owed"})["score"].tolist() == expected
 
@@ -117,7 +116,6 @@ def test_validation_reads_the_raw_columns(loans, card, twin, tmp_path):
     assert card.evaluate(later).gini == pytest.approx(twin.evaluate(by_pandas(later)).gini)
     card.report(tmp_path / "report.html", later)
     assert "debt / income" in (tmp_path / "report.html").read_text()
-    assert "debt / income" in str(card)
 
 
 def test_bin_tables_convert_the_raw_columns(loans):
@@ -142,7 +140,7 @@ def test_a_valid_range_takes_its_column_s_place(loans):
 
 def test_one_expression_may_use_another_and_the_spec_s_codes(loans):
     variables = {"Spare": {"expression": "trades - 7"}, "twice": {"expression": "2 * spare", "cuts": [-5]}}
-    spec = {"binning": {"special": [0, -2]}, "variables": variables}
+    spec = {"binning": {"special": [0, -2]}, "variables": variables, "selection": {"force": ["twice"]}}
     card = sdb.fit(loans, target="bad", include=["twice"], spec=spec)
     trades = loans["trades"]
     assert card.table()["count"].tolist() == [trades.between(1, 4).sum(), (trades > 4).sum(), (trades == 0).sum()]

@@ -82,6 +82,12 @@ class Characteristic(Variable):
         return tuple(axis.reason for axis in self.cross) if self.cross and is_shared else ()
 
     @property
+    def meaning(self) -> str:
+        """Its description and how it is derived, as far as it has either."""
+        derivation = self.expression and f"Derived as {' '.join(self.expression.text.splitlines())}"
+        return ". ".join(filter(None, [(self.description or "").removesuffix("." if derivation else ""), derivation]))
+
+    @property
     def iv(self) -> float:
         return sum(bin.iv for bin in self.bins)
 

@@ -153,7 +153,7 @@ def _headings(model: CardRecord) -> tuple[str, str]:
 
 def _summary(variable: Characteristic) -> str:
     shape = "" if variable.shape in ("none", "auto") else f", risk {variable.shape}"
-    return f"IV {variable.iv:.3f}{shape}" + (f". {printable(variable.description)}" if variable.description else "")
+    return f"IV {variable.iv:.3f}{shape}" + (f". {printable(variable.meaning)}" if variable.meaning else "")
 
 
 def _line(row: Row, largest: float, *, weighted: bool) -> _Line:

@@ -51,7 +51,7 @@ class ModelTables:
         return self._table("Variables", self._of_cards(of_card), note)
 
     def descriptions(self) -> Table:
-        rows = [(each.name, each.description) for each in self.model.binned if each.description]
+        rows = [(each.name, each.meaning) for each in self.model.binned if each.meaning]
         return self._table("What the variables mean", pd.DataFrame(rows, columns=["variable", "description"]))
 
     def correlations(self, most: int) -> Table:

@@ -15,7 +15,6 @@ from scorecard_db.editor.session import Session
 from scorecard_db.editor.view import View
 from scorecard_db.editor.workbench import Workbench
 from scorecard_db.errors import ScorecardError, import_extra
-from scorecard_db.files import PathLike
 from scorecard_db.model.card import CardRecord
 from scorecard_db.roles import Names
 from scorecard_db.spec.options import Shape, Treatment
@@ -37,7 +36,7 @@ class EditedCard(Protocol):
 
     def to_sql(self, dialect: str, *, source: str) -> str: ...
 
-    def save(self, path: PathLike) -> None: ...
+    def save(self, path: Path) -> None: ...
 
 
 Card = TypeVar("Card", bound=EditedCard)

@@ -11,7 +11,7 @@ from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.drafting import Findings, coded_columns, draft_bins
-from scorecard_db.bins import OTHER, Bins
+from scorecard_db.bins import OTHER, Bins, Value
 from scorecard_db.data.groups import Groups, check_period
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.split import TRAINING
@@ -196,7 +196,8 @@ class Exploration:
         alone = named[: min(MOST_CATEGORIES_SHOWN, MAX_BINS - coarse.ordinary_count)]
         order = {value: at for at, value in enumerate(candidate.order or ())}
         alone.sort(key=lambda value: (order.get(value, 0), rates.get(value, 0)))
-        groups, inside = [], []
+        groups: list[list[Value]] = []
+        inside: list[int] = []
         for bin_id, group in [*enumerate(coarse.groups or ()), (OTHER, ())]:
             own = [[value] for value in alone if group_of.get(value, OTHER) == bin_id]
             rest = sorted(set(group) - set(alone))

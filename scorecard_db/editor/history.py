@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from scorecard_db.editor.changes import Change
-from scorecard_db.editor.workbench import Refit
+from scorecard_db.editor.refit import Refit
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_NOTE_LENGTH
 from scorecard_db.model.card import CardRecord, Edit

@@ -10,6 +10,7 @@ from scorecard_db.binning.codes_table import Coded
 from scorecard_db.binning.held_codes import HeldCodes, HeldRows
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.split import TRAINING
+from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.model.card import CardRecord, Notice, Performance
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.numerics.design import Effects
@@ -72,9 +73,13 @@ class Refitter:
 
     def fit(self, spec: Spec) -> Refit:
         card = self.card(spec)
-        (training,), model, sample = card.performance, CardModel(card), self._samples[TRAINING]
+        (training,), sample = card.performance, self._samples[TRAINING]
         scores, count, _ = np.array(card.population.score_levels).T
-        predicted = count @ model.curve.at(scores) / count.sum() if card.loss.has_classes else sample.target_mean
+        predicted = (
+            count @ ProbabilityCurve.of(card.scale).at(scores) / count.sum()
+            if card.loss.has_classes
+            else sample.target_mean
+        )
         measured = {TRAINING: (training, float(predicted))}
         columns = self._trainer.fitted_columns()
         measured |= {name: self._measure(card, columns, name) for name in self._samples if name != TRAINING}
@@ -97,7 +102,7 @@ class Refitter:
             points = {at: np.array([*(bin.points for bin in each.bins), 0]) for at, each in enumerate(card.variables)}
             steps = 1 if model.whole_points else _STEPS_A_DOUBLING / card.scale.pdo
             keys, count, bad = codes.sums_by_score(Effects(card.base_points, points), steps)
-            chance, binary = model.curve.at(keys / steps), sample.target.kind == "binary"
+            chance, binary = ProbabilityCurve.of(card.scale).at(keys / steps), sample.target.kind == "binary"
             counts = ScoreCounts.of(
                 keys / steps, count, bad, chance, higher_is_safer=card.higher_is_safer, binary=binary
             )
@@ -149,13 +154,16 @@ def shifted(exact: Refit, before: Refit, after: Refit) -> Refit:
             )
             new = known.model_copy(update={"bins": tuple(bins), "shape": new.shape})
         variables.append(new)
-    measures = {}
-    for name, known in exact.measures.items():
-        then, now = before.measures[name], after.measures[name]
-        rank = (
-            None if known.rank is None or now.rank is None or then.rank is None else known.rank + now.rank - then.rank
-        )
-        measures[name] = known._replace(rank=rank, predicted=known.predicted + now.predicted - then.predicted)
+    measures = {
+        name: _moved(each, before.measures[name], after.measures[name]) for name, each in exact.measures.items()
+    }
     base = exact.record.base_points + after.record.base_points - before.record.base_points
     record = after.record.model_copy(update={"variables": tuple(variables), "base_points": base})
     return after._replace(record=record, measures=measures)
+
+
+def _moved(exact: Measure, before: Measure, after: Measure) -> Measure:
+    predicted = exact.predicted + after.predicted - before.predicted
+    if exact.rank is None or before.rank is None or after.rank is None:
+        return exact._replace(rank=None, predicted=predicted)
+    return exact._replace(rank=exact.rank + after.rank - before.rank, predicted=predicted)

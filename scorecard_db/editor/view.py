@@ -8,7 +8,8 @@ from scorecard_db.bins import Bins
 from scorecard_db.editor.changes import fixed_bins, frozen_names
 from scorecard_db.editor.exploration import Exploration, FineBins, Rates
 from scorecard_db.editor.history import History, Transition, wording
-from scorecard_db.editor.workbench import Estimate, Refit, why_locked
+from scorecard_db.editor.refit import Refit
+from scorecard_db.editor.workbench import Estimate, why_locked
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Edit
 from scorecard_db.spec.options import Shape, Treatment

@@ -156,8 +156,8 @@ def categories_of(sample: Sample, candidate: Candidate, listed: Sequence[Value])
 def roles_of(card: CardRecord) -> Roles:
     target = card.target
     is_plain = target.kind != "binary" or (target.bad, target.good) == (("1",), ("0",))
-    labels = (None, None) if is_plain else (target.bad, target.good)
-    return Roles(target.name, *labels, weight=target.weight)
+    bad, good = (None, None) if is_plain else (target.bad, target.good)
+    return Roles(target.name, bad, good, target.weight)
 
 
 def check_editable(card: CardRecord) -> None:

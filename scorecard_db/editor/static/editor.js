@@ -53,8 +53,7 @@ export function mount(host, send) {
   const centre = html("div", { class: "centre" }, code, chosen);
   const root = html(
     "div",
-    // The attribute keeps JupyterLab's own shortcuts, such as D D, away from keys that are pressed here.
-    { class: "sdb-editor", tabindex: -1, "data-lm-suppress-shortcuts": "true", onkeydown: shortcut },
+    { class: "sdb-editor", tabindex: -1, onkeydown: shortcut },
     html("div", { class: "top" }, html("header", {}, html("div", {}, html("p", { class: "kind" }, "Bin editor"), title), status, tools), tiles, alerts),
     html("div", { class: "body" }, html("nav", { "aria-label": "Variables" }, filter, list), centre, html("aside", {}, last, past)),
   );

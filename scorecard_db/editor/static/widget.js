@@ -11,6 +11,8 @@ function render({ model, el }) {
     model.send(request);
   };
   const receive = mount(el, send);
+  // JupyterLab's own shortcuts, such as D D to delete the cell, apply to any focused element that lacks this.
+  el.addEventListener("focusin", ({ target }) => target.setAttribute("data-lm-suppress-shortcuts", "true"));
   model.on("msg:custom", (message) => {
     clearTimeout(waiting);
     waiting = null;

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from scorecard_db.api.calibratable import Calibratable
 from scorecard_db.errors import ScorecardError
@@ -127,6 +127,31 @@ class Scorer(Calibratable):
 
         layout = Layout.of(self.model, keep, points, reasons, columns)
         return score_frame(layout, source, speaking(con, dialect), read_options(read))
+
+    def score_one(
+        self,
+        applicant: Mapping[str, object],
+        *,
+        points: bool = False,
+        reasons: int = 0,
+        columns: Mapping[str, str] | None = None,
+    ) -> dict[str, Any]:
+        """Score one applicant, for a service that decides as applications come. It is safe to call from many threads.
+
+        Args:
+            applicant: A value for each of `inputs`, with None for a missing one. Other keys are ignored.
+            points, reasons, columns: As in `score`.
+
+        Returns:
+            The columns of `score`, as plain Python values. A reason that the applicant does not have is None.
+
+        Example:
+            >>> card.score_one({"age": 31, "home": "rent"}, reasons=2)
+            {'score': 491, 'probability': 0.466, 'reason_1': 'Housing', 'reason_2': None}
+        """
+        from scorecard_db.scoring.one_row import row_scorer
+
+        return row_scorer(self.model, points, reasons, tuple(columns.items()) if columns else ()).score(applicant)
 
     def score_into(
         self,

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
 from scorecard_db.batches import batched
-from scorecard_db.bins import Bins
+from scorecard_db.bins import Bins, Value
 from scorecard_db.losses import LINEAR, LOGISTIC, Loss
 from scorecard_db.model.calibration import ProbabilityCurve
 from scorecard_db.spec import Scale
@@ -144,6 +144,16 @@ class Model(ABC):
     def points(self, values: Sequence["pa.Array"]) -> "NDArray[np.float64]":
         """The same points in Python, as [characteristic, row], from each input's doubles or strings."""
 
+    def row_points(self, values: Sequence[Value | None]) -> list[float]:
+        """The same points for one row, from Python values. A model can override it with a quicker way."""
+        return self.points(self.row_arrays(values)).ravel().tolist()
+
+    def row_arrays(self, values: Sequence[Value | None]) -> list["pa.Array"]:
+        """One row's values, as the methods that take arrays need them."""
+        from scorecard_db.model.matching import array_of_one
+
+        return [array_of_one(value, each.binning) for value, each in zip(values, self.inputs, strict=True)]
+
     def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
         """SQL for the id of each characteristic's bin in `binned`, from SQL for each input's value.
 
@@ -154,6 +164,10 @@ class Model(ABC):
     def bin_id_arrays(self, values: Sequence["pa.Array"]) -> list["NDArray[np.int64]"]:
         """The same ids in Python. Only a model whose `shortfalls` name bins needs them."""
         raise NotImplementedError
+
+    def row_bin_ids(self, values: Sequence[Value | None]) -> list[int]:
+        """The same ids for one row. A model can override it with a quicker way."""
+        return [ids.item() for ids in self.bin_id_arrays(self.row_arrays(values))]
 
     @property
     def shortfalls(self) -> list[Shortfall]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from scorecard_db.bins import Value
 from scorecard_db.model.base import Model, Shortfall, Stage, points_sql
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.values import CharacteristicValues
@@ -56,14 +57,24 @@ class CardModel(Model):
         import numpy as np
 
         arrays = self.values.arrays(values)
-        found = np.empty((len(arrays), len(values[0]) if values else 0))
-        for row, variable, points, array, positions in zip(
-            found, self.characteristics, self._points, arrays, self.values.positions(arrays), strict=True
-        ):
-            row[:] = points.take(positions)
-            if variable.slope is not None:
-                row += variable.slope * np.where(positions == 0, array.to_numpy(zero_copy_only=False), 0)
+        positions = self.values.positions(arrays)
+        all_points, starts = self._all_points
+        found = all_points.take(positions + starts, mode="wrap")  # The mode spares a check of each position.
+        for at, slope in self._slopes:
+            found[at] += slope * np.where(positions[at] == 0, arrays[at].to_numpy(zero_copy_only=False), 0)
         return found
+
+    def row_points(self, values: Sequence[Value | None]) -> list[float]:
+        row = self.values.row(values)
+        positions = self.values.row_positions(row)
+        found = [points[position] for points, position in zip(self._points, positions, strict=True)]
+        for at, slope in self._slopes:
+            found[at] += slope * float(row[at] or 0) if positions[at] == 0 else 0
+        return found
+
+    def row_bin_ids(self, values: Sequence[Value | None]) -> list[int]:
+        positions = self.values.row_positions(self.values.row(values))
+        return [each.bins[at].id for each, at in zip(self.characteristics, positions, strict=True)]
 
     def bin_id_sql(self, values: Sequence[str], dialect: Dialect) -> list[str]:
         return self.values.bin_id_sql(values, dialect)
@@ -93,7 +104,17 @@ class CardModel(Model):
         return self.record.spec.reasons.codes
 
     @cached_property
-    def _points(self) -> list["NDArray[np.float64]"]:
+    def _points(self) -> list[list[float]]:
+        return [[bin.points for bin in each.bins] for each in self.characteristics]
+
+    @cached_property
+    def _all_points(self) -> tuple["NDArray[np.float64]", "NDArray[np.intp]"]:
+        """Every bin's points in one array, and where each characteristic's start, as a column."""
         import numpy as np
 
-        return [np.array([bin.points for bin in each.bins]) for each in self.characteristics]
+        starts = np.cumsum([0, *map(len, self._points)])[:-1, None]
+        return np.array([points for own in self._points for points in own], dtype=float), starts
+
+    @cached_property
+    def _slopes(self) -> list[tuple[int, float]]:
+        return [(at, each.slope) for at, each in enumerate(self.characteristics) if each.slope is not None]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, TypeVar
 
-from scorecard_db.bins import MISSING, OTHER, Bins
+from scorecard_db.bins import MISSING, OTHER, Bins, Value
 from scorecard_db.errors import ScorecardError
 from scorecard_db.expressions import expression_sql
 from scorecard_db.model.base import Input, Stage, sum_sql
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-    from scorecard_db.model.matching import Matcher
+    from scorecard_db.model.matching import Matcher, Matchers
 
 _Value = TypeVar("_Value")
 
@@ -63,9 +63,33 @@ class CharacteristicValues:
             for each, value in zip(self.characteristics, self.sql(values, dialect), strict=True)
         ]
 
-    def positions(self, arrays: Sequence["pa.Array"]) -> list["NDArray[np.intp]"]:
-        """From what `arrays` gives, each row's bin as a position in the characteristic's `bins`."""
-        return [matcher.positions(array) for matcher, array in zip(self._matchers, arrays, strict=True)]
+    def positions(self, arrays: Sequence["pa.Array"]) -> "NDArray[np.int32]":
+        """From what `arrays` gives, each row's bin as a position in `bins`, as [characteristic, row]."""
+        return self._matchers.positions(arrays)
+
+    def row(self, values: Sequence[Value | None]) -> Sequence[Value | None]:
+        """What `arrays` gives for one row, from and as Python values."""
+        if self._are_the_inputs:
+            return values
+        by_name = self._by_name(values)
+        return [self._value_of(each, by_name) for each in self.characteristics]
+
+    def row_positions(self, row: Sequence[Value | None]) -> list[int]:
+        """From what `row` gives, each characteristic's bin as a position in its `bins`."""
+        return [matcher.position(value) for matcher, value in zip(self._matchers.each, row, strict=True)]
+
+    def _value_of(self, variable: Variable, values: Mapping[str, Value | None]) -> Value | None:
+        if not (variable.expression or variable.cross):
+            return values[variable.column or variable.name]
+        from scorecard_db.model.matching import array_of_one
+
+        operands = {each.name: array_of_one(values[each.name], each.binning) for each in variable.operands}
+        return array_of(variable, operands)[0].as_py()  # type: ignore[no-any-return]
+
+    @cached_property
+    def _are_the_inputs(self) -> bool:
+        columns = [None if each.expression or each.cross else each.column or each.name for each in self.characteristics]
+        return columns == list(self.inputs)
 
     def _sql_of(self, variable: Variable, values: Mapping[str, str], dialect: Dialect) -> str:
         if variable.cross:
@@ -79,10 +103,10 @@ class CharacteristicValues:
         return dict(zip(self.inputs, values, strict=True))
 
     @cached_property
-    def _matchers(self) -> list["Matcher"]:
-        from scorecard_db.model.matching import Matcher
+    def _matchers(self) -> "Matchers":
+        from scorecard_db.model.matching import Matchers
 
-        return [Matcher(each.binning) for each in self.characteristics]
+        return Matchers([each.binning for each in self.characteristics])
 
 
 def cell_sql(axes: tuple[Axis, Axis], values: Sequence[str], dialect: Dialect) -> str:

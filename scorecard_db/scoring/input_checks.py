@@ -49,18 +49,22 @@ def gaps_in_table(engine: Engine, relation: str, inputs: Sequence[Input], values
 
 
 def gaps_in_arrays(inputs: Sequence[Input], values: Sequence[pa.Array]) -> list[Gaps]:
-    found = []
-    for variable, column in zip(inputs, values, strict=True):
-        bins, missing = variable.binning, column.is_null(nan_is_null=True).true_count
-        if bins.groups is not None:
-            positions = Matcher(bins).positions(column)
-            unlisted, outside = int((positions == bins.ids.index(OTHER)).sum()), 0
-        else:
-            numbers, (low, high) = column.to_numpy(zero_copy_only=False), bins.training_range or (-np.inf, np.inf)
-            numbers = numbers[~np.isnan(numbers) & ~np.isin(numbers, listed_values(bins))]
-            unlisted, outside = len(numbers), int(((numbers < low) | (numbers > high)).sum())
-        found.append(Gaps(variable, len(column), missing, unlisted, outside))
-    return found
+    """The same counts for rows in memory."""
+    return list(map(_gaps_in_array, inputs, values))
+
+
+def _gaps_in_array(variable: Input, column: pa.Array) -> Gaps:
+    bins, rows = variable.binning, len(column)
+    if bins.groups is not None:
+        tally = column.value_counts()
+        counts = np.bincount(Matcher(bins).positions(tally.field(0)), tally.field(1), len(bins.ids))
+        return Gaps(variable, rows, int(counts[bins.ids.index(MISSING)]), int(counts[bins.ids.index(OTHER)]), 0)
+    numbers, (low, high) = column.to_numpy(zero_copy_only=False), bins.training_range or (-np.inf, np.inf)
+    codes = {float(code): np.count_nonzero(numbers == code) for code in listed_values(bins)}
+    missing = np.count_nonzero(np.isnan(numbers))
+    outside = np.count_nonzero(numbers < low) + np.count_nonzero(numbers > high)
+    outside -= sum(count for code, count in codes.items() if not low <= code <= high)
+    return Gaps(variable, rows, int(missing), int(rows - missing - sum(codes.values())), int(outside))
 
 
 def warn_of(gaps: Sequence[Gaps], description: str) -> None:

@@ -63,6 +63,11 @@ class Layout(Projection):
         return self.model.slow_to_plan(self.points or self.reasons > 0)
 
     @property
+    def quick_in_python(self) -> bool:
+        # For trees, Python always works out each feature's points, which the SQL for a plain score does not.
+        return bool(self.model.cards) or self.slow_to_plan
+
+    @property
     def outputs(self) -> list[Output]:
         """What each of `results` holds, under the model's own names."""
         return self.model.outputs(points=self.points, reasons=self.reasons)

@@ -46,7 +46,13 @@ class Projection(ABC):
 
     @property
     def slow_to_plan(self) -> bool:
+        """Whether the SQL is so long that rows which come to Python anyway are better scored there."""
         return False
+
+    @property
+    def quick_in_python(self) -> bool:
+        """Whether Python outruns the SQL however many rows are in memory."""
+        return True
 
     @property
     def text_results(self) -> list[str]:

@@ -3,6 +3,7 @@
 import sqlite3
 import warnings
 from contextlib import closing
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 
 import scorecard_db as sdb
 from scorecard_db.bins import Bins
-from scorecard_db.scoring.frames import FEW_ROWS
+from scorecard_db.scoring import in_python
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.sql import TooLargeForSql
 from tests.scoring.random_cards import (
@@ -58,17 +59,19 @@ def test_score_equals_the_oracle_in_sql_and_in_python(kind, too_large, monkeypat
 
 @quiet
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_few_rows_score_as_many_do(kind):
-    card, table = random_case(6, kind, rows=FEW_ROWS + 1, categories=TIDY)
+def test_a_frame_scores_in_python_as_it_does_in_sql(kind, monkeypatch):
+    monkeypatch.setattr(in_python, "ROWS_AT_ONCE", 128)
+    card, table = random_case(6, kind)
     card = type(card)(
         card.record.model_copy(update={"variables": [v for v in card.record.variables if not v.binning.stored_as_text]})
     )
-    frame = table.to_pandas().replace("", None)
+    frame = table.to_pandas()
     frame = frame.astype({field.name: float for field in table.schema if pa.types.is_decimal(field.type)})
     others = {"date32[day]": "datetime64[us]", "string": "category"} if kind == "whole" else {}
     frame = frame.astype({field.name: others[str(field.type)] for field in table.schema if str(field.type) in others})
-    few, many = (card.score(rows, points=True, reasons=3) for rows in (frame.head(FEW_ROWS), frame))
-    pd.testing.assert_frame_equal(few, many.head(FEW_ROWS), rtol=1e-13)
+    in_sql = card.score(frame, con=duckdb.connect(), points=True, reasons=3)
+    monkeypatch.delattr(duckdb, "connect")
+    pd.testing.assert_frame_equal(card.score(frame, points=True, reasons=3), in_sql, rtol=1e-13)
 
 
 def test_the_frame_s_index_and_kept_types_survive():
@@ -124,18 +127,19 @@ def test_a_boolean_scores_alike_however_it_is_spelled():
         ]
 
 
-@pytest.mark.parametrize("copies", [1, FEW_ROWS])
-def test_unseen_and_mostly_missing_variables_are_pointed_out(copies):
+@pytest.mark.parametrize("in_sql", [False, True])
+def test_unseen_and_mostly_missing_variables_are_pointed_out(in_sql):
+    score, copies = partial(small_card().score, con=duckdb.connect() if in_sql else None), 200
     frame = pd.concat([pd.DataFrame({"age": [30] + [None] * 9, "home": ["own"] * 9 + ["boat"]})] * copies)
     with pytest.warns(sdb.ScorecardWarning) as warned:
-        assert small_card().score(frame)["score"].iloc[-1] == 492
+        assert score(frame)["score"].iloc[-1] == 492
     [message] = [str(warning.message) for warning in warned]
     assert f"'age' is missing in {9 * copies:,} of {10 * copies:,} rows (90%, against 0% in training)" in message
     assert f"'home' has an unseen category in {copies:,} of" in message
     with pytest.warns(sdb.ScorecardWarning, match="'home' is mostly unseen"):
-        small_card().score(frame.assign(age=30, home="OWN"))
+        score(frame.assign(age=30, home="OWN"))
     with warnings.catch_warnings(action="error"):
-        small_card().score(frame.assign(age=[30, None] * 5 * copies, home="own"))
+        score(frame.assign(age=[30, None] * 5 * copies, home="own"))
 
 
 @pytest.mark.parametrize("name", ["scored.parquet", "scored.csv", "scored.tsv", "scored.csv.gz"])

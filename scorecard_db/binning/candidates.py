@@ -15,15 +15,17 @@ from scorecard_db.binning.left_off import A_DATE, TO_USE_IT, protected_attribute
 from scorecard_db.bins import EPOCH, FIRST_DAY, LAST_DAY, LETTER_CODES, Bins, Spellings, Value, ValueType
 from scorecard_db.data.labels import canonical, fold
 from scorecard_db.data.sources import Source, TypedColumn
-from scorecard_db.data.sources.source import folded
+from scorecard_db.data.sources.relation import folded
 from scorecard_db.data.sources.spellings import tidied
 from scorecard_db.data.sources.types import Declared
 from scorecard_db.errors import ScorecardError
 from scorecard_db.limits import MAX_BINS, MAX_VARIABLES
 from scorecard_db.model.card import Target
+from scorecard_db.model.variable import Axis
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Constraint, Spec, VariableOptions
+from scorecard_db.spec.options import Treatment
 from scorecard_db.sql.categories import category_of
 
 NEGLIGIBLE_CUT = 1e-3
@@ -44,6 +46,7 @@ class Candidate:
     is_asked_for: bool = False
     """It is included, forced, constrained or binned by hand, so it is not left off as a date or a copy."""
     is_protected: bool = False
+    cross: tuple[Axis, Axis] | None = None
     cells: Cells | None = None
     """A number's values without its special codes, once they have been counted."""
 
@@ -72,7 +75,7 @@ class Candidate:
     @property
     def has_order(self) -> bool:
         """Whether its bins have neighbours, as ranges and ordered categories do."""
-        return not self.is_categorical or self.order is not None
+        return self.order is not None or not (self.is_categorical or self.cross)
 
     @cached_property
     def special(self) -> tuple[Value | tuple[Value, ...], ...]:
@@ -98,7 +101,8 @@ class Candidate:
         options, points = self.options, self.options.special_points
         if detected:
             special = (*(options.special or ()), *(int(code) if code.is_integer() else code for code in detected))
-            points = (*points, *["fit"] * len(detected)) if isinstance(points, tuple) else points
+            fitted: Treatment = "fit"
+            points = (*points, *[fitted] * len(detected)) if isinstance(points, tuple) else points
             options = options.model_copy(update={"special": special, "special_points": points})
         return replace(self, options=options, cells=cells.take(~np.isin(cells.lowest, detected)))
 
@@ -111,6 +115,11 @@ class Candidate:
         return [
             float((cells.lowest if share < 0.5 else cells.highest)[at]) for share, at in zip(shares, found, strict=True)
         ]
+
+    @property
+    def is_interaction(self) -> bool:
+        """A crossed characteristic whose weights are only what is left once a variable's own effect is taken out."""
+        return self.cross is not None and not all(axis.carried for axis in self.cross)
 
     def value(self, cell: object) -> Value:
         """A value from the spec, as this variable's type."""
@@ -199,8 +208,8 @@ class Candidate:
 
 
 def stored_name(name: str, spec: Spec, source: Source) -> str:
-    """A variable's name as the source spells it, or else as its derived characteristic's table in the spec does."""
-    derived = [each for each in spec.expressions if folded(each) == folded(name)]
+    """A variable's name as the source spells it, or else as the spec's table of a derived or crossed one does."""
+    derived = [each for each in (*spec.expressions, *spec.crosses) if folded(each) == folded(name)]
     return derived[0] if derived and not source.has(name) else source.find(name).name
 
 

@@ -95,13 +95,13 @@ class CodesTable:
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
         advance()
         columns = list(columns)
-        sums, everything = self._effects(self._fitted(effects, columns), ["residual", "loss"], columns)
+        sums, everything = self._effects(self.fitted(effects, columns), ["residual", "loss"], columns)
         means = {column: each / self.count for column, each in sums.columns.items()}
         return Gradient(float(everything[1]) / self.count, Effects(sums.intercept / self.count, means))
 
     def quadratic(self, design: Design, effects: Effects) -> Quadratic:
         advance()
-        loss, products = second_order_sums(self, self._fitted(effects, design.columns), design)
+        loss, products = second_order_sums(self, self.fitted(effects, design.columns), design)
         return Quadratic(loss / self.count, products[-1, :-1] / self.count, products[:-1, :-1] / self.count)
 
     def linear_sql(self, columns: Mapping[int, Floats], constant: float = 0.0) -> str:
@@ -129,9 +129,10 @@ class CodesTable:
         score = self.linear_sql(points.columns, points.intercept)
         return macro("train/outcome.sql", "score_step", self.dialect)(score, steps_a_point)
 
-    def _fitted(self, effects: Effects, columns: Sequence[int]) -> str:
+    def fitted(self, effects: Effects, columns: Sequence[int], added: Sequence[str] = ()) -> str:
+        """A relation with these columns' codes and each row's residual. `added` is SQL for more terms of the margin."""
         context = {"codes": self.name, "columns": self.stored(columns), "w": self.w, "loss": self.loss}
-        margin = self.linear_sql(effects.columns, effects.intercept)
+        margin = sum_sql([self.linear_sql(effects.columns, effects.intercept), *added])
         return render("train/fitted.sql", self.dialect, margin=margin, **context)
 
     def _effects(self, relation: str, measures: Sequence[str], columns: Sequence[int]) -> tuple[Effects, Floats]:

@@ -37,7 +37,9 @@ def wanted_crosses(source: Source, roles: Roles, spec: Spec, findings: Findings)
     include, wanted = spec.include if roles.include is None else roles.include, {}
     if not spec.crosses:
         return {}
-    included, excluded = ({stored_name(name, spec, source) for name in names or ()} for names in (include, roles.exclude))
+    included, excluded = (
+        {stored_name(name, spec, source) for name in names or ()} for names in (include, roles.exclude)
+    )
     for name, crossed in spec.crosses.items():
         if source.has(name):
             raise ScorecardError(f"the cross {name!r} has the name of a column. Give it another.")
@@ -80,7 +82,14 @@ def without_crosses(source: Source, roles: Roles, spec: Spec, crosses: Collectio
     return replace(roles, include=None, exclude=others(roles.exclude)), spec.model_copy(update=changes)
 
 
-def draft_axes(names: Sequence[str], binner: Binner, spec: Spec) -> list[Draft]:
+def finer_axes(names: Sequence[str], drafts: Sequence[Draft], binner: Binner, spec: Spec) -> list[Draft]:
+    """Fine bins for those of these variables that the drafts have none for."""
+    fine = {each.candidate.name for each in drafts if binner.style == "fine" or each.candidate.has_own_bins}
+    lacking = [name for name in dict.fromkeys(names) if name not in fine]
+    return _draft_axes(lacking, Binner(binner.rows, "fine"), spec) if lacking else []
+
+
+def _draft_axes(names: Sequence[str], binner: Binner, spec: Spec) -> list[Draft]:
     """The bins of variables that are to be crossed, whether or not they are candidates themselves."""
     variables = {name: options for name, options in spec.variables.items() if not options.cross}
     alone, findings = Spec(model=spec.model, binning=spec.binning, variables=variables), Findings()
@@ -92,7 +101,9 @@ def draft_axes(names: Sequence[str], binner: Binner, spec: Spec) -> list[Draft]:
 
 def axis_of(candidate: Candidate, bins: Bins, bands: Sequence[int], carried: bool) -> Axis:
     reason, expression = candidate.options.wording(candidate.name), candidate.column.expression
-    return Axis(name=candidate.name, expression=expression, binning=bins, bands=tuple(bands), reason=reason, carried=carried)
+    return Axis(
+        name=candidate.name, expression=expression, binning=bins, bands=tuple(bands), reason=reason, carried=carried
+    )
 
 
 def cell_bins(axes: tuple[Axis, Axis]) -> Bins:
@@ -133,7 +144,7 @@ def _side(
     if own.order and bands.groups:
         keys["order"] = [category for group in bands.groups for category in group]
     banded = spec.model_copy(update={"variables": spec.variables | {name: VariableOptions(**keys)}})
-    (draft,) = draft_axes([name], binner, banded)
+    (draft,) = _draft_axes([name], binner, banded)
     by_id = {MISSING: bands.missing, OTHER: bands.other}
     by_id |= {special_id(position): band for position, band in enumerate(bands.special_bands)}
     listed = [bin_id if bin_id >= 0 else by_id.get(bin_id, NO_BAND) for bin_id in draft.bins.ids]

@@ -87,7 +87,9 @@ class Crossable:
         """[split, code]: at some shares of the rows, with categories by their risk; and each large level apart."""
         side, ordinary = self.side, self.levels.ordinary
         counts = self.variable.counts.merged(self.level_of_bin.clip(min=0))
-        ranked = np.arange(ordinary) if self.levels.ordered else np.argsort(counts.rate[:ordinary].round(10), kind="stable")
+        ranked = (
+            np.arange(ordinary) if self.levels.ordered else np.argsort(counts.rate[:ordinary].round(10), kind="stable")
+        )
         below = np.cumsum(counts.count[ranked])[:-1] / (counts.count[ranked].sum() or 1)
         cuts = {int(np.abs(below - share).round(10).argmin()) + 1 for share in shares if len(below)}
         apart = np.flatnonzero(counts.share >= (0.02 if self.levels.ordered else 0.15))
@@ -151,8 +153,10 @@ def ranked_pairs(
     rows = variables[0].variable.rows.effective_rows
     if not patterns.complete or len(share) < len(patterns):
         rows = min(rows, share.sum() ** 2 / (share @ share))
-    scale = rows / share.sum() / _dispersion(patterns, margins)
-    gains = quadrant_gains(sides, owners, patterns.residuals(margins)[some] * scale, patterns.irls_weights(margins)[some] * scale)
+    scale = rows / share.sum() / dispersion_of(patterns, effects)
+    gains = quadrant_gains(
+        sides, owners, patterns.residuals(margins)[some] * scale, patterns.irls_weights(margins)[some] * scale
+    )
     pairs = [(float(gains[a, b]), splits[a][0], splits[b][0]) for a, b in combinations(range(len(splits)), 2)]
     return sorted(pairs, key=lambda pair: -round(pair[0], 2))
 
@@ -167,29 +171,36 @@ def strongest_pair(variables: Sequence[Crossable], patterns: Patterns, effects: 
     return Pair(**names, chi_square=round(gain, 1), beyond_chance=bool(gain > by_chance))
 
 
-def _dispersion(patterns: Patterns, margins: Floats) -> float:
-    return 1.0 if patterns.loss.has_classes else max(2 * patterns.mean_loss(margins), 1e-12)
+def dispersion_of(patterns: Patterns, effects: Effects) -> float:
+    """The variance of a continuous target about the fit, and otherwise 1."""
+    return 1.0 if patterns.loss.has_classes else max(2 * patterns.mean_loss(patterns.margins(effects)), 1e-12)
 
 
 class PairSearch:
     """Chooses tables one after another. Each is taken into the residuals before the next is judged."""
 
     def __init__(self, codes: CodesTable, effects: Effects, dispersion: float = 1.0) -> None:
-        """`dispersion` is the variance of a continuous target about the fit."""
         self.codes, self.effects, self.dispersion = codes, effects, dispersion
         self._taken: list[str] = []
 
-    def table_of(self, first: Crossable, second: Crossable, options: VariableOptions, carried: Mapping[str, bool], alone: bool) -> Found | None:
+    def table_of(
+        self, first: Crossable, second: Crossable, options: VariableOptions, carried: Mapping[str, bool]
+    ) -> Found | None:
         """The best table of a pair that the user named, whether or not it pays. None if the rows are too few."""
         (sums,) = self._sums([(first, second)])
-        table = self._best(first, second, sums, options, alone)
+        table = self._best(first, second, sums, options, alone=any(carried.values()))
         return table and self._take(first, second, sums, table, carried)
 
-    def best_of(self, ranked: Sequence[tuple[float, Crossable, Crossable]], most: int, options: VariableOptions) -> Iterator[Found]:
+    def best_of(
+        self, ranked: Sequence[tuple[float, Crossable, Crossable]], most: int, options: VariableOptions
+    ) -> Iterator[Found]:
         """Up to `most` tables, each beyond what the search of so many pairs would find in noise."""
         price = math.log(max(len(ranked), 1) / LEVEL)
         pairs = [(first, second) for _, first, second in ranked[: 2 * most + SHORT_LIST]]
-        waiting = [(pair, sums, self._best(*pair, sums, options), len(self._taken)) for pair, sums in zip(pairs, self._sums(pairs), strict=True)]
+        waiting = [
+            (pair, sums, self._best(*pair, sums, options), len(self._taken))
+            for pair, sums in zip(pairs, self._sums(pairs), strict=True)
+        ]
         while most and (waiting := [each for each in waiting if each[2] and each[2].surprise > price]):
             waiting.sort(key=lambda each: round(each[2].surprise, 6) if each[2] else 0)
             pair, sums, table, taken = waiting.pop()
@@ -213,16 +224,29 @@ class PairSearch:
         return [sums * scale[:, None, None] for sums in found]
 
     @staticmethod
-    def _best(first: Crossable, second: Crossable, sums: Floats, options: VariableOptions, alone: bool = False) -> Table | None:
+    def _best(
+        first: Crossable, second: Crossable, sums: Floats, options: VariableOptions, alone: bool = False
+    ) -> Table | None:
         least = max(options.min_share * first.variable.rows.effective_rows, options.min_rows) * (1 - 1e-9)
         return best_table(sums, (first.levels, second.levels), least, alone)
 
-    def _take(self, first: Crossable, second: Crossable, sums: Floats, table: Table, carried: Mapping[str, bool], least_range: float = 0) -> Found | None:
+    def _take(
+        self,
+        first: Crossable,
+        second: Crossable,
+        sums: Floats,
+        table: Table,
+        carried: Mapping[str, bool],
+        least_range: float = 0,
+    ) -> Found | None:
         """None if its weights would span less than `least_range`."""
         (first_axis, rows), (second_axis, columns) = (
-            each.axis(bands, carried.get(each.variable.name, False)) for each, bands in zip((first, second), table.bands, strict=True)
+            each.axis(bands, carried.get(each.variable.name, False))
+            for each, bands in zip((first, second), table.bands, strict=True)
         )
-        residual, information, count = np.einsum("mab,ar,bc->mrc", sums, np.eye(first_axis.size)[rows], np.eye(second_axis.size)[columns])
+        residual, information, count = np.einsum(
+            "mab,ar,bc->mrc", sums, np.eye(first_axis.size)[rows], np.eye(second_axis.size)[columns]
+        )
         basis = interaction_basis(count, (first_axis.carried, second_axis.carried))
         free = -residual.ravel() / information.ravel()
         # In the refit the single variables adjust too, so the table's own part is the cells' step less theirs.
@@ -231,7 +255,10 @@ class PairSearch:
         kept = min(max(1 - (table.degrees + table.tried) / max(table.gain, 1e-9), LEAST_KEPT), MOST_KEPT)
         if np.ptp(basis @ own) * kept < least_range:
             return None
-        sides = (Side(each.variable.column, bands[each.side.level_of_code]) for each, bands in ((first, rows), (second, columns)))
+        sides = (
+            Side(each.variable.column, bands[each.side.level_of_code])
+            for each, bands in ((first, rows), (second, columns))
+        )
         self._taken.append(self.codes.dialect.lookup((kept * free).tolist(), cell_sql(self.codes, *sides)))
         precision = max(table.gain, 1.0) / max(float(own @ own), 1e-4) * self.dispersion * (1 - kept) / kept
         return Found((first_axis, second_axis), float(f"{precision:.3g}"))

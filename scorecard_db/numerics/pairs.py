@@ -118,7 +118,7 @@ def _tables(sums: Floats, halved: Levels, banded: Levels, least_count: float, al
 
     def value(measures: Floats) -> Floats:
         parts = ((2, 3), (5, 6)) if alone else ((0, 1),)
-        return np.sum([measures[top] ** 2 / np.maximum(measures[below], _TINY) for top, below in parts], axis=0)
+        return np.asarray(sum(measures[top] ** 2 / np.maximum(measures[below], _TINY) for top, below in parts))
 
     whole = sums[0].sum() ** 2 / sums[1].sum() if alone else value(by_level.sum(axis=2))[:, None]
     size, runs = sums.shape[2], banded.ordinary if banded.ordered else sums.shape[2]

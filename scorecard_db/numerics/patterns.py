@@ -47,6 +47,9 @@ class Patterns:
     def __len__(self) -> int:
         return len(self.share)
 
+    def codes_of(self, column: int) -> NDArray[np.intp]:
+        return self.packing.codes[column].take(self._packs[self.packing.pack_of[column]])
+
     def margins(self, effects: Effects) -> Floats:
         margins = np.full(len(self), effects.intercept)
         for pack, table in self.packing.tables(effects.columns).items():

@@ -4,13 +4,14 @@ from collections.abc import Collection
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictInt, field_validator, model_validator
 
-from scorecard_db.limits import MAX_BINS, MAX_CONSTRAINTS, MAX_SPECIAL_CODES, MAX_VARIABLES
+from scorecard_db.limits import MAX_BINS, MAX_CONSTRAINTS, MAX_PAIRS, MAX_SPECIAL_CODES, MAX_VARIABLES
 from scorecard_db.losses import LOGISTIC, Loss
 from scorecard_db.records import Record
 from scorecard_db.spec.checks import Checks, Documentation
 from scorecard_db.spec.constraints import Constraint
+from scorecard_db.spec.crossing import Bands, Cell, PooledCodes
 from scorecard_db.spec.holdout import Holdout
 from scorecard_db.spec.reading import ReadOptions
 from scorecard_db.spec.scale import Scale
@@ -24,9 +25,6 @@ Treatment = Literal["fit", "neutral", "worst", "cap"] | Annotated[StrictInt, Fie
 """For a missing, special or other bin. A number is the ordinary bin that it joins."""
 Strength = Annotated[float, Field(ge=0, le=1e15)]
 Wording = Annotated[str, Field(min_length=1)]
-Cell = StrictBool | StrictInt | float | str
-PooledCodes = Annotated[tuple[Cell, ...], Field(min_length=1, max_length=MAX_SPECIAL_CODES)]
-"""Special codes that share one bin."""
 
 
 class ModelOptions(Record):
@@ -79,6 +77,10 @@ class Binning(Record):
 class VariableOptions(Binning):
     expression: str | None = Field(None, min_length=1)
     """Derives the variable from columns, in a small subset of SQL."""
+    cross: tuple[str, str] | None = None
+    """Makes it a small table on these two variables."""
+    bands: tuple[Bands, Bands] | None = None
+    """The table's rows and columns. Without them, the fit chooses."""
     type: Literal["numeric", "categorical"] | None = None
     cuts: tuple[float | date, ...] | None = Field(None, max_length=MAX_BINS - 1)
     groups: tuple[tuple[Cell, ...], ...] | None = Field(None, max_length=MAX_BINS)
@@ -116,6 +118,17 @@ class VariableOptions(Binning):
             raise ValueError("cuts are for a numeric variable, groups for a categorical one: give one of them")
         if self.groups is not None and self.type == "numeric":
             raise ValueError("groups are for a categorical variable: give cuts instead")
+        for_one = ("expression", "type", "cuts", "groups", "order", "special", "shape", "turn", "protect_from")
+        if self.cross and (
+            misplaced := [
+                key
+                for key in for_one
+                if key in self.model_fields_set and getattr(self, key) not in (None, "auto", "none")
+            ]
+        ):
+            raise ValueError(f"a cross takes no {misplaced[0]}: give that to one of its variables, or give it bands")
+        if self.bands and not self.cross:
+            raise ValueError("bands are for a cross: name its two variables in cross")
         if self.order is not None and (self.cuts is not None or self.type == "numeric"):
             raise ValueError("order is for categories, and numbers have their own: leave it out")
         if self.reason is False and self.bin_reasons:
@@ -138,6 +151,8 @@ class Selection(Record):
     min_iv: float | None = Field(None, ge=0)
     max_missing: float | None = Field(None, ge=0, le=1)
     max_correlation: float | None = Field(None, gt=0, le=1)
+    max_pairs: int = Field(0, ge=0, le=MAX_PAIRS)
+    """The most crossed characteristics to search for, besides those that the spec names."""
     stable_by: str | None = None
     """A column of dates or periods. The bins' order of risk must hold in each period."""
 
@@ -192,6 +207,11 @@ class Spec(Record):
     def expressions(self) -> dict[str, str]:
         """Those of the derived characteristics, by name."""
         return {name: options.expression for name, options in self.variables.items() if options.expression}
+
+    @property
+    def crosses(self) -> dict[str, tuple[str, str]]:
+        """The two variables of each crossed characteristic, by its name."""
+        return {name: options.cross for name, options in self.variables.items() if options.cross}
 
     def options_for(self, variable: str) -> VariableOptions:
         """The variable's own keys over the `[binning]` defaults."""

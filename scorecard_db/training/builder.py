@@ -13,6 +13,7 @@ from scorecard_db.data.sample import Sample
 from scorecard_db.data.split import TRAINING
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Performance, Population
+from scorecard_db.model.variable import Axis
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.spec import Scale, Spec, VariableOptions
@@ -28,6 +29,7 @@ def characteristic(
     rows_per_weight: float,
     continuous: bool = False,
     pool: Indices | None = None,
+    cross: tuple[Axis, Axis] | None = None,
 ) -> Characteristic:
     """With each bin's counts, WOE and IV, and no points yet. `pool` gives the bin that each bin joins, or itself."""
     woe = counts.woe(pool=pool, rows_per_weight=rows_per_weight, continuous=continuous)
@@ -42,7 +44,7 @@ def characteristic(
         known = "; ".join(f"{bin_id} is {bins.label(bin_id):.40}" for bin_id in bins.ids)
         raise ScorecardError(f"bin_reasons of {name!r} names bin {unknown[0]}, which it does not have: {known}.")
     plain = Characteristic(
-        name=name, description=options.description, binning=bins, bins=listed, reason=options.wording(name)
+        name=name, description=options.description, cross=cross, binning=bins, bins=listed, reason=options.wording(name)
     )
     return with_bin_fields(plain, reason=list(map(wordings.get, bins.ids))) if wordings else plain
 

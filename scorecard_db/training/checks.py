@@ -61,8 +61,9 @@ def check_options(spec: Spec) -> None:
             f"the constraint on {in_points[0]!r} is in points, whose size scale.range settles only after the fit. "
             'State it with unit = "weight", or give the scale by points, odds and pdo.'
         )
-    if model.encoding == "raw" and selection.stable_by:
-        raise ScorecardError('stable_by merges bins, and encoding = "raw" has none. Use "dummy" or "woe".')
+    if model.encoding == "raw" and (selection.stable_by or selection.max_pairs):
+        key = "stable_by" if selection.stable_by else "max_pairs"
+        raise ScorecardError(f'{key} works on bins, and encoding = "raw" has none. Use "dummy" or "woe".')
     if model.encoding == "raw" and (cut := [name for name, options in spec.variables.items() if options.cuts]):
         raise ScorecardError(
             f'{cut[0]!r} has cuts, and encoding = "raw" uses values as they are. Use "dummy" or "woe".'

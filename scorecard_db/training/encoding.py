@@ -12,6 +12,7 @@ from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.constraints import Row, bin_rows, clashing, shape_rows
 from scorecard_db.numerics.design import PseudoCounts, Term
 from scorecard_db.numerics.merging import PSEUDO_COUNT
+from scorecard_db.numerics.pairs import interaction_basis
 from scorecard_db.numerics.quadratic import LinearConstraints
 from scorecard_db.numerics.smoothing import prior_basis
 from scorecard_db.spec import Spec
@@ -54,6 +55,8 @@ def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothl
         return _frozen(variable, np.array(variable.options.frozen), spec)
     rows, encoding = variable.rows, spec.model.encoding
     smoothed, reported = 0, None
+    if variable.candidate.is_interaction and encoding != "dummy":
+        encoding, strength = "dummy", max(strength or 0, variable.smoothing or 0)
     if smoothly and strength != 0:
         weights, penalty, smoothed = _prior(variable, strength or 0)
     else:
@@ -120,11 +123,23 @@ def _centred(variable: BinnedVariable, by_pool: Floats) -> Floats:
     return np.vstack([weights, np.zeros(weights.shape[1])])
 
 
+def _cell_basis(variable: BinnedVariable) -> Floats:
+    """What the two variables of a cross explain alone stays with them, unless the user constrains its cells."""
+    assert variable.candidate.cross
+    (first, second), is_free = variable.candidate.cross, bool(variable.candidate.constraints)
+    count = variable.pooled[0][variable.ordinary].reshape(first.size, second.size)
+    return interaction_basis(count, (first.carried or is_free, second.carried or is_free))
+
+
 def _prior_weights(variable: BinnedVariable) -> tuple[Floats, int]:
     size, ordinary = len(variable.count), variable.bins.ordinary_count
     if variable.filled_bins < 2:
         return np.zeros((size + 1, 0)), 0
-    curve = prior_basis(variable.pooled[0][:ordinary], ordered=variable.bins.has_order)
+    curve = (
+        _cell_basis(variable)
+        if variable.candidate.cross
+        else prior_basis(variable.pooled[0][:ordinary], ordered=variable.bins.has_order)
+    )
     if variable.bins.groups and not variable.bins.ordered:
         # A group's weight is the mean of its categories', so it varies less than one of them.
         curve /= np.sqrt([len(group) for group in variable.bins.groups])
@@ -149,6 +164,9 @@ def _woe_weights(variable: BinnedVariable, spec: Spec) -> tuple[Floats, Reported
 
 def _indicator_weights(variable: BinnedVariable) -> tuple[Floats, Reported]:
     """An indicator for each bin but the largest, and under `raw` the value itself."""
+    if variable.candidate.is_interaction:
+        weights = _prior_weights(variable)[0]
+        return weights, Reported([], np.zeros((0, weights.shape[1])), np.zeros(weights.shape[1]))
     size, moments, unit = len(variable.count), variable.moments, variable.rows.spread
     has_slope = moments is not None and moments.variance > 1e-12
     reference = (
@@ -227,7 +245,7 @@ def _constrained(
             f"the constraints on {variable.name!r} cannot all hold: {'; '.join(written(rules)[1][at] for at in clash)}."
             f"{centring * bool(rules and variable.options.center)} Remove or loosen one."
         )
-    if not follows_own_risk(spec) or not weights.size:
+    if not follows_own_risk(spec) or not weights.size or variable.candidate.is_interaction:
         return rules, written(rules)[0]
     if variable.name not in reported.names:
         signed = rules + own_risk_rules(variable, _is_shaped(variable, spec))

@@ -98,6 +98,7 @@ def counted(variable: BinnedVariable) -> Characteristic:
         rows_per_weight=sample.rows_per_weight,
         continuous=continuous,
         pool=variable.pool,
+        cross=variable.candidate.cross,
     ).model_copy(update={"expression": variable.candidate.column.expression})
     # A continuous target's IV is a share of its variance, so its figures are taken before it gets its units back.
     return with_bin_fields(

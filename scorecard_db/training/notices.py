@@ -62,6 +62,8 @@ def notices_on(encoded: Encoded, scaled: Scaled, x: Floats, spec: Spec) -> Itera
         yield f"only goods or only bads fall in {labels(pure)}. Its points are kept finite, and rest on little."
     if (empty := (variable.pooled[0] == 0) & (np.array(bins.ids) >= 0) & variable.candidate.has_own_bins).any():
         yield f"no training row falls in {labels(empty)}, so its points are not learned from any."
+    if variable.candidate.is_interaction:
+        return  # Its points correct those of its two variables, and are not meant to follow its cells' bad rates.
     if spec.model.encoding == "woe":
         if x[0] < -1e-9:
             yield f"its coefficient is {x[0]:.3g}, so its points run against its own WOE. Look for a near copy."

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from threadpoolctl import threadpool_limits
+
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.candidates import with_stored_names
 from scorecard_db.binning.codes_table import CodesTable
@@ -30,7 +32,14 @@ MOST_FOR_A_QUICK_LOOK = 40
 """With more candidates than this, the strongest pair is looked for among the card's own variables."""
 
 
-def fit_with_pairs(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
+def train(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
+    """The card that the spec asks for, with any crossed characteristics."""
+    # The matrices are small: BLAS threads gain nothing on them, and spin against the engine's.
+    with threadpool_limits(1, "blas"):
+        return _with_pairs(sample, roles, spec)
+
+
+def _with_pairs(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
     """Where there is no table to look for, this is one fit, and the card records the strongest pair."""
     source, spec, left_off = sample.given, with_stored_names(spec, sample.given), Findings()
     wanted = wanted_crosses(source, roles, spec, left_off)
@@ -51,7 +60,10 @@ def fit_with_pairs(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
         return card
 
     announce("fitting with the crossed characteristics", 0.95)
-    given = [GivenBins(name, cell_bins(each.axes), smoothing=each.smoothing, cross=each.axes) for name, each in tables.items()]
+    given = [
+        GivenBins(name, cell_bins(each.axes), smoothing=each.smoothing, cross=each.axes)
+        for name, each in tables.items()
+    ]
     together = pinned(spec, [*(each.variable for each in solved.final.encoded), *given], sample.labelled.target.weight)
     trainer.roles = replace(roles, include=None, exclude=())
     with listening(None):

@@ -31,6 +31,8 @@ class Strategy:
 
     def __init__(self, spec: Spec) -> None:
         self.spec, self.findings = spec, Findings()
+        self.considered: list[BinnedVariable] = []
+        """The candidates that passed the filters."""
         self.log = SelectionLog(self.findings, spec.model.loss)
 
     @property
@@ -69,7 +71,7 @@ class Strategy:
             Stability(variables, self.spec, self.findings) if self.spec.selection.stable_by and variables else None
         )
         variables = stability.without_reversals(variables) if stability else variables
-        passed = filtered(variables, self._for_filters, fitter, self.spec, self.findings)
+        passed = self.considered = filtered(variables, self._for_filters, fitter, self.spec, self.findings)
         variables, start = self._coarse_classed(passed, fitter)
         variables = stability.merged(variables) if stability else variables
         if not variables or not (rules := stepwise_rules(self.spec, variables)):

@@ -1,18 +1,18 @@
 """The one place that orders the steps of a fit: bin, write codes, coarse-class, select, fit, and scale to points."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import no_variables, with_stored_names
 from scorecard_db.binning.codes_table import Coded
+from scorecard_db.binning.crosses import draft_variables, finer_axes
 from scorecard_db.binning.drafting import (
     binned_variables,
     coded_columns,
-    draft_columns,
     write_codes,
 )
 from scorecard_db.binning.held_codes import Codes, HeldCodes, HeldRows
@@ -33,6 +33,17 @@ from scorecard_db.training.strategy import Strategy
 from scorecard_db.training.warm_start import warm_start
 
 
+class Solved(NamedTuple):
+    """A fit that is yet to be scaled to points."""
+
+    strategy: Strategy
+    final: FinalFit
+    candidates: list[BinnedVariable]
+    """The variables that it could choose from."""
+    written: dict[str, BinnedVariable]
+    """Every variable in the table of codes, with the finest bins that were written for it."""
+
+
 class Trainer:
     """Fits cards to one sample, as often as it is asked. It owns the table of bin codes and the fitter.
 
@@ -51,12 +62,17 @@ class Trainer:
 
         `held` keeps the sample's codes in memory from one fit to the next, in place of a new table for each.
         """
+        return self.card(self.solve(spec, held))
+
+    def solve(self, spec: Spec, held: HeldRows | None = None, axes: Sequence[str] = ()) -> Solved:
+        """`axes` are variables to write fine bins for, since a cross of them is to be chosen next."""
         if self.sample.observed is None:
             _refuse_inferred_outcomes(spec)
         strategy = strategy_for(with_stored_names(spec, self.sample.given))
         spec, findings, binner = strategy.spec, strategy.findings, Binner(self.sample, strategy.style)
-        variables = self.write_codes(draft_columns(binner, self.roles, spec, findings), binner, spec, held)
-        variables = strategy.fittable([strategy.prepared(each) for each in variables])
+        drafts = draft_variables(binner, self.roles, spec, findings)
+        written = self.write_codes([*drafts, *finer_axes(axes, drafts, binner, spec)], binner, spec, held)
+        variables = strategy.fittable([strategy.prepared(each) for each in written[: len(drafts)]])
         if not variables and spec.include != ():
             raise no_variables(findings.dropped)
         chosen, start = strategy.choose(variables, self.fitter)
@@ -67,8 +83,12 @@ class Trainer:
                 self.fitter.gradient(start, start.columns)
         announce("fitting", 0.8 if strategy.log.steps else 0.55)
         final = self._last = strategy.final_fit(chosen, start, self.fitter)
+        return Solved(strategy, final, variables, {each.name: each for each in written})
+
+    def card(self, solved: Solved) -> CardRecord:
+        """The card of the last fit."""
         announce("scaling", 0.95)
-        return card_of_fit(final, variables, strategy, self.sample, self.codes, self.fitter)
+        return card_of_fit(solved.final, solved.candidates, solved.strategy, self.sample, self.codes, self.fitter)
 
     def fitted_columns(self) -> list[Coded]:
         """How each variable of the last card is read from the rows."""
@@ -110,10 +130,3 @@ def _refuse_inferred_outcomes(spec: Spec) -> None:
 
 def strategy_for(spec: Spec) -> Strategy:
     return DefaultCard(spec) if is_default_card(spec) else Strategy(spec)
-
-
-def train(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
-    """One fit."""
-    # The matrices are small: BLAS threads gain nothing on them, and spin against the engine's.
-    with threadpool_limits(1, "blas"):
-        return Trainer(sample, roles).fit(spec)

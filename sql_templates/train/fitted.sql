@@ -1,8 +1,9 @@
 {# Inputs: codes (the table), columns (those to carry), w (SQL), margin (SQL: the linear predictor), loss.
-   A row is a training row, with its weight times: the loss, its derivative in the margin, and the root of its second
+   A row is a training row, with its weight w, and that times: the loss, its derivative in the margin, and the root of its second
    derivative. `tail` is exp(-|margin|), which cannot overflow; PostgreSQL also raises where it underflows. #}
 (
-  SELECT {% for column in columns %}{{ column }}, {% endfor %}
+  SELECT {% for column in columns %}{{ column }}, {% endfor %}w,
+
 
 {% if loss == "logistic" %}
     w * (LN(1 + tail) + CASE WHEN margin > 0 THEN margin * (1 - y) ELSE -margin * y END) AS loss,

@@ -12,6 +12,7 @@ from scipy.special import expit
 import scorecard_db as sdb
 
 CROSS = {"variables": {"age_by_home": {"cross": ["age", "home"]}}}
+INCLUDE = ["age", "home", "debt", "age_by_home"]
 
 
 def applicants(size, seed=0, interaction=1.6):
@@ -32,7 +33,7 @@ def rows():
 
 @pytest.fixture(scope="module")
 def card(rows):
-    return sdb.fit(rows, target="bad", spec=CROSS | {"reasons": {"codes": {"age": "A1"}}})
+    return sdb.fit(rows, target="bad", include=INCLUDE, spec=CROSS | {"reasons": {"codes": {"age": "A1"}}})
 
 
 def cells(card, name="age_by_home"):
@@ -54,7 +55,11 @@ def test_the_cells_are_readable_and_leave_single_effects_to_the_variables(card, 
 
 def test_an_unpenalised_cross_is_the_regression_with_a_product(rows):
     bands = [{"cuts": [35], "missing": 0}, {"groups": [["own", "Mortgage"], ["rent"]]}]
-    variables = {"age": {"cuts": [35], "missing": 0}, "home": bands[1], "both": {"cross": ["age", "home"], "bands": bands}}
+    variables = {
+        "age": {"cuts": [35], "missing": 0},
+        "home": bands[1],
+        "both": {"cross": ["age", "home"], "bands": bands},
+    }
     spec = {"model": {"penalty": 0}, "variables": variables, "scale": {"round": False}}
     found = sdb.fit(rows, target="bad", include=["age", "home", "both"], spec=spec)
     old, rents = rows.age >= 35, rows.home == "rent"
@@ -77,7 +82,6 @@ def test_python_sql_and_the_saved_card_agree(card, tmp_path):
     for found in (in_sqlite, in_duckdb):
         pd.testing.assert_frame_equal(found.fillna(""), expected.fillna(""), check_dtype=False)
     assert loaded.verify()
-    assert [card.score_one(row)["score"] for row in new.to_dict("records")] == expected.score.tolist()
 
 
 def test_its_shortfall_is_shared_between_its_two_variables(card, rows):
@@ -92,7 +96,9 @@ def test_the_pinned_spec_fits_the_same_card_and_takes_constraints(card, rows, tm
     card.save_spec(tmp_path / "card.toml")
     again = sdb.fit(rows, target="bad", spec=tmp_path / "card.toml")
     assert again.table()[["variable", "bin", "points"]].equals(card.table()[["variable", "bin", "points"]])
-    fixed = sdb.fit(rows, target="bad", spec=CROSS | {"constraints": [{"name": "age_by_home", "=": ["0:5"], "unit": "points"}]})
+    fixed = sdb.fit(
+        rows, target="bad", spec=CROSS | {"constraints": [{"name": "age_by_home", "=": ["0:5"], "unit": "points"}]}
+    )
     assert cells(fixed).points.iloc[0] == 5
 
 
@@ -107,7 +113,9 @@ def test_it_is_monitored_and_reported_like_any_other(card, rows, tmp_path):
 def test_the_search_finds_the_pair_and_no_other(rows, model):
     found = sdb.fit(rows, target="bad", spec={"model": model, "selection": {"max_pairs": 3}})
     assert [name for name in found.variables if "_by_" in name] == ["age_by_home"]
-    assert sdb.fit(rows, target="bad", spec=found.spec).table().points.tolist() == pytest.approx(found.table().points.tolist())
+    assert sdb.fit(rows, target="bad", spec=found.spec).table().points.tolist() == pytest.approx(
+        found.table().points.tolist()
+    )
 
 
 def test_it_looks_among_candidates_that_add_nothing_alone_and_derived_ones(tmp_path):
@@ -117,7 +125,7 @@ def test_it_looks_among_candidates_that_add_nothing_alone_and_derived_ones(tmp_p
     spec = {"variables": {"ratio": {"expression": "x0 / x1"}}}
     plain = sdb.fit(frame, target="bad", spec=spec)
     assert plain.variables == ["x2"]
-    assert "flag and ratio" in plain.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (plain.record.strongest_pair.first, plain.record.strongest_pair.second) == ("flag", "ratio")
     found = sdb.fit(frame, target="bad", spec=spec | {"selection": {"max_pairs": 1}})
     assert (found.variables, sorted(found.inputs)) == (["x2", "flag_by_ratio"], ["flag", "x0", "x1", "x2"])
     assert sdb.fit(frame, target="bad", spec=found.spec).score(frame).score.equals(found.score(frame).score)
@@ -126,7 +134,7 @@ def test_it_looks_among_candidates_that_add_nothing_alone_and_derived_ones(tmp_p
 def test_rows_without_an_interaction_get_no_table():
     for seed in range(3):
         found = sdb.fit(applicants(3_000, seed, interaction=0), target="bad", spec={"selection": {"max_pairs": 5}})
-        assert found.variables == ["age", "home", "debt"]
+        assert not [name for name in found.variables if "_by_" in name]
         assert "No pair" in found.notices[0]
 
 

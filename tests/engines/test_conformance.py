@@ -21,6 +21,18 @@ SAMPLED = {"working_set": 8_000}
 CASES = {
     "default": {"exclude": ["w", "loss"], "spec": {"variables": {"bureau_score": {"special": [-1]}}}},
     "default by passes": {"include": [*FEW, "utilisation", AWKWARD], "weight": "w", "spec": {"model": SAMPLED}},
+    "derived characteristics": {
+        "include": ["burden", "months", "initial", "young_renter"],
+        "spec": {
+            "variables": {
+                "burden": {"expression": "loan_amount / GREATEST(income, 1000) + bureau_score / 1000"},
+                "months": {"expression": "DATEDIFF('month', DATE '2020-01-31', applied)"},
+                "initial": {"expression": "LEFT(purpose, 1)"},
+                "young_renter": {"expression": "age < 30 AND home = 'Rent'"},
+            },
+            "selection": {"criterion": "none"},
+        },
+    },
     "score selection": {
         "exclude": ["w", "loss"],
         "spec": {"model": {"encoding": "woe"}, "selection": {"criterion": "score"}},

@@ -116,6 +116,7 @@ def test_validation_reads_the_raw_columns(loans, card, twin, tmp_path):
     assert card.evaluate(later).gini == pytest.approx(twin.evaluate(by_pandas(later)).gini)
     card.report(tmp_path / "report.html", later)
     assert "debt / income" in (tmp_path / "report.html").read_text()
+    assert "Derived as debt / income" in str(card)
 
 
 def test_bin_tables_convert_the_raw_columns(loans):

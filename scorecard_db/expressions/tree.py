@@ -100,6 +100,15 @@ class Expression(Record):
             results.append(operation(node, [results[arg] for arg in node.args]))
         return results[-1]
 
+    def described(self) -> str:
+        """Its text on one line, with the special codes that it takes for missing values."""
+        codes = [
+            f"{', '.join(map(each.binning.spell, each.binning.codes))} in {each.name}"
+            for each in self.operands
+            if each.binning.special
+        ]
+        return " ".join(self.text.splitlines()) + (f" (special codes: {'; '.join(codes)})" if codes else "")
+
     def operand(self, node: Node) -> Operand:
         """The column that a node reads."""
         return next(each for each in self.operands if (each.name,) == node.values)

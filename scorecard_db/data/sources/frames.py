@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -17,7 +17,7 @@ from scorecard_db.sql import render
 if TYPE_CHECKING:
     import pandas as pd
 
-Cells = pa.Array | pa.ChunkedArray
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
 MOST_DIGITS = 38
 """Of a DuckDB decimal."""
 _NOT_CONVERTIBLE = (pa.ArrowException, OverflowError, TypeError, ValueError)
@@ -158,7 +158,7 @@ def _from_pandas(series: "pd.Series[Any]") -> Cells:
     import pandas as pd
 
     if isinstance(series.dtype, pd.SparseDtype):
-        series = series.sparse.to_dense()
+        series = pd.Series(series.to_numpy())
     if isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
         series = series.astype("category")
     if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.dtype.kind != "f":

@@ -97,8 +97,8 @@ def read_cell(cell: str) -> tuple[str, Affixes | None]:
     if spelling := _plain_spelling(trimmed):
         return spelling, None
     amount = re.fullmatch(AMOUNT, trimmed) if re.search("[0-9]", trimmed) else None
-    if amount and (spelling := f"{_plain_spelling(amount[2])} with unit") in WITH_UNIT:
-        return spelling, Affixes(amount[1], amount[3])
+    if amount and (with_unit := f"{_plain_spelling(amount[2])} with unit") in WITH_UNIT:
+        return with_unit, Affixes(amount[1], amount[3])
     return "text", None
 
 

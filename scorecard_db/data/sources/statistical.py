@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +105,7 @@ def _without_special(
     if cells.dtype.kind not in "fiuM":
         codes = cells.map(_BY_LETTER).astype(float)
     elif ranges and cells.dtype.kind != "M":
-        codes = cells.where(sum(cells.between(each["lo"], each["hi"]) for each in ranges) > 0)
+        codes = cells.where(reduce(or_, (cells.between(each["lo"], each["hi"]) for each in ranges)))
     if codes is None or not codes.notna().any():
         return pa.array(cells, from_pandas=True), None
     values = pa.array(cells.astype(object).where(codes.isna(), None), from_pandas=True)

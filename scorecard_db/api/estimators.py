@@ -149,7 +149,7 @@ class ScorecardClassifier(ClassifierMixin, _OnSpec):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's likelier label. A lender's cut-off is seldom at even odds: see `card_.evaluate`."""
         is_second = self.decision_function(X) > 0
-        return self.classes_[is_second.astype(int)]
+        return np.asarray(self.classes_[is_second.astype(int)])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -212,7 +212,7 @@ def _with_key(table: Any, path: list[str], value: object) -> dict[str, Any]:
 
 
 def _free_name(rows: pd.DataFrame, wanted: object, otherwise: str) -> str:
-    name, taken = wanted if isinstance(wanted, str) and wanted.strip() else otherwise, set(map(str.lower, rows))
+    name, taken = wanted if isinstance(wanted, str) and wanted.strip() else otherwise, set(rows.columns.str.lower())
     while name.lower() in taken:
         name += "_"
     return name

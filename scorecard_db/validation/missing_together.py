@@ -38,5 +38,6 @@ def missing_together(source: Source, columns: Sequence[TypedColumn]) -> dict[str
     together = overlaps & (both - np.outer(own, own) > LEAST_CORRELATION * np.outer(spread, spread))
     np.fill_diagonal(together, False)
     return {
-        each.name: [columns[at].name for at in np.flatnonzero(row)] for each, row in zip(columns, together, strict=True)
+        each.name: [columns[at].name for at in np.flatnonzero(row).tolist()]
+        for each, row in zip(columns, together, strict=True)
     }

@@ -48,7 +48,7 @@ def profile_of(source: Source, roles: Roles, spec: Spec, by: str | None, period:
     sample = Sample.for_training(source, roles, spec)
     periods = sample.groups(by, period)
     everyone = Sample.unlabelled(source) if sample.left_out or sample.target.weight else sample
-    rows = {name: {"column": name} for name in _names(source, roles, spec)}
+    rows: dict[str, Row] = {name: {"column": name} for name in _names(source, roles, spec)}
     candidates = _candidates(source, rows, spec)
 
     for candidate, found in _with_categories(everyone, candidates):
@@ -74,7 +74,8 @@ def profile_of(source: Source, roles: Roles, spec: Spec, by: str | None, period:
     partly_missing = [each.column for each in candidates if 0 < rows[each.name]["missing"] < 1]
     for name, others in missing_together(source, partly_missing).items():
         rows[name]["missing_with"] = ", ".join(others)
-    for name, message in [*findings.dropped.items(), *((each.variable, each.message) for each in findings.notices)]:
+    notices = [(each.variable, each.message) for each in findings.notices if each.variable]
+    for name, message in [*findings.dropped.items(), *notices]:
         if name in rows:
             rows[name]["note"] = "; ".join(filter(None, [rows[name].get("note"), message.rstrip(".")]))
 

@@ -12,7 +12,7 @@ from scorecard_db.bins import Bins
 from scorecard_db.data.sources import Usage, open_source
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.matching import as_doubles
-from scorecard_db.scoring.input_checks import gaps_in_arrays, warn_of
+from scorecard_db.scoring.input_checks import count_in_arrays, warn_of
 from scorecard_db.scoring.job import Job
 from scorecard_db.scoring.projection import Projection
 from scorecard_db.spec.reading import ReadOptions
@@ -49,13 +49,13 @@ def applicant_frame(cells: Mapping[str, Any]) -> pd.DataFrame:
 def scored_table(projection: Projection, source: Any, con: object, read: ReadOptions | None) -> pa.Table:
     """The results as Arrow. Rows in memory that need no reading are scored in Python, which is quicker than SQL."""
     if con is None and not projection.keep and (values := _plain_values(projection, source)) is not None:
-        warn_of(gaps_in_arrays(projection.inputs, values), f"the {type(source).__name__}")
+        warn_of(count_in_arrays(projection.inputs, values), f"the {type(source).__name__}")
         results = projection.arrays(values, len(source))
         return pa.table(results, names=projection.results)
     usage = Usage.for_scoring(projection.columns, projection.keep)
     with open_source(source, con=con, read=read, usage=usage) as opened:
         job = Job(projection, opened)
-        job.warn_of_gaps()
+        job.check_inputs()
         return pa.concat_tables(job.batches())
 
 

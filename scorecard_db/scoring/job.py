@@ -8,7 +8,7 @@ import pyarrow as pa
 from scorecard_db.data.sources import Source
 from scorecard_db.data.sources.keeping import kept_columns
 from scorecard_db.progress import announce
-from scorecard_db.scoring.input_checks import gaps_in_table, warn_of
+from scorecard_db.scoring.input_checks import count_in_table, warn_of
 from scorecard_db.scoring.projection import Projection
 from scorecard_db.scoring.query import read_values
 from scorecard_db.sql import TooLargeForSql, render
@@ -30,10 +30,10 @@ class Job:
         )
         self._kept = kept_columns(self._source, projection.keep, projection.columns, typed=typed)
 
-    def warn_of_gaps(self) -> None:
+    def check_inputs(self) -> None:
         announce("checking the variables", 0.2)
-        gaps = gaps_in_table(self.engine, self._source.relation, self.projection.inputs, self._values)
-        warn_of(gaps, self._source.description)
+        counts = count_in_table(self.engine, self._source.relation, self.projection.inputs, self._values)
+        warn_of(counts, self._source.description)
 
     def select(self) -> str:
         """The query that gives the results in the database."""

@@ -87,7 +87,7 @@ def _to_database(projection: Projection, rows: Source, name: str, *, view: bool,
 
 
 def _checked(job: Job) -> Job:
-    job.warn_of_gaps()
+    job.check_inputs()
     return job
 
 

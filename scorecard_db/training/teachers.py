@@ -93,11 +93,10 @@ def cross_fitted(classifier: Any, training: TrainingMatrix) -> Teacher:
         others = _frame(training, rows)
         return np.asarray(np.mean([_log_odds(model, others, training) for model in fitted], axis=0))
 
-    # Class weights, votes and margins are not the log-odds of bad. A teacher that ranks backwards stays so.
+    # Class weights, votes and margins do not give the log-odds of bad.
     bad = training.w * training.rows.y
-    level, slope = level_and_slope(out_of_fold, training.w, bad, float(bad @ out_of_fold)) or (0, 0)
-    if slope <= 0:
-        level, slope = shift_to_mean(out_of_fold, training.w, training.bad_rate), 1
+    line = level_and_slope(out_of_fold, training.w, bad, float(bad @ out_of_fold))
+    level, slope = line or (shift_to_mean(out_of_fold, training.w, training.bad_rate), 1)
     return _mapped(Teacher(out_of_fold, predict), lambda log_odds: level + slope * log_odds)
 
 

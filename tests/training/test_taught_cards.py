@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 
 import scorecard_db as sdb
 
-RAW = {"model": {"encoding": "raw"}, "selection": {"criterion": "none"}}
+RAW = {"model": {"encoding": "raw", "weights": "frequency"}, "selection": {"criterion": "none"}}
 
 
 @cache
@@ -109,7 +109,7 @@ def test_the_default_teacher_is_repeatable_in_any_row_order_and_leaves_the_datab
     "teacher",
     [
         LogisticRegression(class_weight="balanced"),
-        RandomForestClassifier(20, min_samples_leaf=10),
+        RandomForestClassifier(20, min_samples_leaf=25, max_features=None),
         make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), LinearSVC()),
     ],
     ids=lambda teacher: type(teacher).__name__,
@@ -138,8 +138,8 @@ def test_a_teacher_that_memorises_its_labels_does_not_pass_them_on():
     }
     card = sdb.distill(noise, target="bad", teacher=KNeighborsClassifier(1), alpha=1000, validation=0, spec=spec)
     # Fitted and asked on the same rows, this teacher would give back the labels, and so the plain card.
-    points = [each.score(noise).score for each in (card, sdb.fit(noise, target="bad", spec=spec))]
-    assert not np.corrcoef(*points)[0, 1] > 0.9
+    taught, plain = (each.score(noise).score.std() for each in (card, sdb.fit(noise, target="bad", spec=spec)))
+    assert taught < plain / 3
 
 
 @pytest.mark.parametrize("ending", ["toml", "json"])

@@ -102,6 +102,7 @@ def test_it_leaves_off_what_fit_does_and_joins_spellings():
     pd.testing.assert_frame_equal(model.score(rows), model.score(book()))
 
 
+@pytest.mark.filterwarnings("ignore:these are as many rows")
 def test_weights_and_the_hold_out_reach_intervals_monitoring_the_report_and_the_interval_card(tmp_path):
     rows, options = book().assign(w=250), {"target": "bad", "include": FEW, "rounds": 20}
     model = sdb.boost(rows, weight="w", spec={"holdout": {"share": 0.3, "folds": 2}}, **options)

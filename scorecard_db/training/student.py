@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
-from scorecard_db.binning.candidates import with_stored_names
+from scorecard_db.binning.candidates import no_variables, stored_name, with_stored_names
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source, TypedColumn, Usage
 from scorecard_db.data.sources.types import Declared
@@ -50,13 +51,26 @@ class Student:
         self.first_spec = with_stored_names(_first_spec(stages), labelled.given)
         self.candidates, dropped = usable_columns(labelled, self._first_roles, self.first_spec)
         """What the first fit, and any teacher, can learn from."""
-        drafts, included = self.candidates, roles.include or spec.include or ()
-        if not {labelled.given.find(name).name for name in included} <= {*drafts, *excluded}:
-            added, dropped = usable_columns(labelled, roles, self.spec)
-            drafts = added | drafts
-        self.variables = {name: draft.bins for name, draft in drafts.items()}
+        if not (drafts := dict(self.candidates)):
+            raise no_variables(dropped)
+        # An edited spec can name more variables, and a cross can have one that is no candidate itself.
+        named = [
+            *(roles.include or spec.include or ()),
+            *chain(*spec.crosses.values(), *self.first_spec.crosses.values()),
+        ]
+        names = dict.fromkeys(stored_name(name, self.spec, labelled.given) for name in named)
+        if more := tuple(name for name in names if name not in drafts and name not in self.spec.crosses):
+            alone = Spec(binning=spec.binning, variables=self.spec.variables)
+            added, unusable = usable_columns(labelled, Roles(None, include=more), alone)
+            drafts, dropped = drafts | added, dropped | unusable
+        derived = [each for draft in drafts.values() if (each := draft.candidate.column.expression)]
+        operands = {operand.name: operand.binning for expression in derived for operand in expression.operands}
+        plain = {name: draft for name, draft in drafts.items() if not draft.candidate.column.expression}
+        self.variables = operands | {name: draft.bins for name, draft in plain.items()}
         """How to read every column that either fit can use, in any source."""
-        self._columns = dropped | {name: draft.candidate.column for name, draft in drafts.items()}
+        self._columns: dict[str, TypedColumn | str] = dict(dropped)
+        self._columns |= labelled.source.infer(operands, missing_codes=True)
+        self._columns |= {name: draft.candidate.column for name, draft in plain.items()}
 
     @cached_property
     def plain_card(self) -> CardRecord:
@@ -110,10 +124,11 @@ class _StackedRows(Source):
     def infer(
         self, names: Iterable[str], declared: Mapping[str, Declared] | None = None, *, missing_codes: bool = False
     ) -> dict[str, TypedColumn | str]:
-        found = {name: self.typed.get(name, "the first fit left it out") for name in names}
-        return {
-            name: each if isinstance(each, str) else replace(each, sql=self.ref(name)) for name, each in found.items()
-        }
+        found: dict[str, TypedColumn | str] = {}
+        for name in names:
+            known = self.typed.get(name, "the first fit left it out")
+            found[name] = known if isinstance(known, str) else replace(known, sql=self.ref(name), cells=self.ref(name))
+        return found
 
 
 def with_stages(spec: Spec, table: str, given: Mapping[str, Any], roles: Roles) -> Spec:

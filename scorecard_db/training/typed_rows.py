@@ -10,13 +10,14 @@ import pyarrow as pa
 from scipy.special import expit
 
 from scorecard_db.binning.binner import Binner, Draft
-from scorecard_db.binning.candidates import no_variables
+from scorecard_db.binning.crosses import without_crosses
 from scorecard_db.binning.drafting import Findings, draft_columns
 from scorecard_db.bins import Bins
 from scorecard_db.data.sample import Sample
-from scorecard_db.data.sources import Source
+from scorecard_db.data.sources import Source, TypedColumn
 from scorecard_db.data.sources.relation import HIDDEN
 from scorecard_db.data.split import TEST, TRAINING
+from scorecard_db.expressions.in_python import expression_array
 from scorecard_db.model.base import Model
 from scorecard_db.model.card import Performance
 from scorecard_db.numerics.arrays import Floats
@@ -35,12 +36,12 @@ _ROWS_A_BATCH = 50_000
 
 
 def usable_columns(sample: Sample, roles: Roles, spec: Spec) -> tuple[dict[str, Draft], dict[str, str]]:
-    """The columns that `fit` would consider, by name, and the reason for each that it would leave off."""
+    """The columns and derived values that `fit` would consider, and the reason for each that it would leave off."""
     findings = Findings()
     with listening(None):
-        drafts = draft_columns(Binner(sample, "fine"), roles, spec, findings)
-    if not drafts:
-        raise no_variables(findings.dropped)
+        drafts = draft_columns(
+            Binner(sample, "fine"), *without_crosses(sample.given, roles, spec, spec.crosses), findings
+        )
     return {draft.candidate.name: draft for draft in drafts}, findings.dropped
 
 
@@ -121,6 +122,14 @@ class FetchedRows:
 
     def values(self, name: str) -> pa.Array:
         return self.table[name].combine_chunks()
+
+    def values_of(self, column: TypedColumn) -> pa.Array:
+        """The values of a column, or of the expression that derives it from others."""
+        if column.expression is None:
+            return self.values(column.name)
+        return expression_array(
+            column.expression, {each.name: self.values(each.name) for each in column.expression.operands}
+        )
 
     def numbers(self, name: str) -> Floats:
         """A column of doubles, with NaN where a value is missing."""

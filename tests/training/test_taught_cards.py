@@ -159,6 +159,21 @@ def test_a_saved_spec_keeps_how_the_outcomes_were_inferred(ending, tmp_path):
     assert ending == "json" or "scorecard-db rejects ACCEPTED REJECTED --target bad" in path.read_text()
 
 
+@pytest.mark.parametrize("call", ["infer_rejects", "distill"])
+def test_derived_and_crossed_characteristics_reach_the_card(call):
+    book = sdb.loan_book(1600, seed=5)
+    known, others = book[:1000], book[1000:].drop(columns="bad")
+    variables = {"used": {"expression": "100 * utilisation"}, "both": {"cross": ["home", "bureau_score"]}}
+    spec = {"include": ["used", "both"], "variables": variables, "selection": {"criterion": "none"}}
+    options = {"rejects": others} if call == "infer_rejects" else {"unlabelled": others, "alpha": 2, "validation": 0}
+    card = getattr(sdb, call)(known, target="bad", spec=spec, **options)
+    assert (card.variables, sorted(card.inputs)) == (["used", "both"], ["bureau_score", "home", "utilisation"])
+    assert card.table("used").rows.sum() == 1600
+    assert card.performance().gini[0] > 0.4
+    again = getattr(sdb, call)(known, target="bad", spec=card.spec, **options)
+    pd.testing.assert_frame_equal(again.score(book), card.score(book))
+
+
 def test_a_reject_inference_card_is_reported_on_its_own_split(tmp_path):
     book = sdb.loan_book(4000)
     accepted, rejected = book[book.bureau_score >= 600], book[book.bureau_score < 600].drop(columns="bad")

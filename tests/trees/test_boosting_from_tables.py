@@ -149,6 +149,7 @@ def test_baseline_rows_give_an_imported_booster_its_reasons_and_its_population(c
         ({"spec": {"model": {"loss": "linear"}}}, "goods and bads"),
         ({"spec": {"constraints": [{"name": "age", "<": [[0, 1]]}]}}, "trees do not have"),
         ({"spec": {"scale": {"range": [300, 850]}}}, "which trees do not have"),
+        ({"spec": {"variables": {"older": {"expression": "age + 1"}}}}, "'older' is derived or crossed"),
         ({"include": ["age"], "exclude": ["age"]}, "no column can be a variable"),
     ],
 )

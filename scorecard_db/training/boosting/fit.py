@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from scorecard_db.binning.binner import Draft
-from scorecard_db.binning.candidates import with_stored_names
+from scorecard_db.binning.candidates import no_variables, with_stored_names
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
@@ -67,6 +67,8 @@ def train_trees(source: Source, roles: Roles, spec: Spec, options: BoostingOptio
 def _fit(spec: Spec, options: BoostingOptions, sample: Sample, roles: Roles, _: Mapping[str, Sample]) -> TreesRecord:
     announce("reading the rows", 0.1)
     drafts, dropped = usable_columns(sample, roles, spec)
+    if not drafts:
+        raise no_variables(dropped)
     _warn_of_unused_keys(spec, drafts)
     # Trees have no special bins, so the special missing values of a SAS file are simply missing.
     variables = {
@@ -149,6 +151,11 @@ def _refuse_what_needs_a_card(spec: Spec) -> None:
         raise ScorecardError(
             f"the constraint on {spec.constraints[0].name!r} speaks of a card's bins, which trees do not have. "
             'Give it shape = "increasing" or "decreasing", or use distill.'
+        )
+    if names := [*spec.expressions, *spec.crosses]:
+        raise ScorecardError(
+            f"{names[0]!r} is derived or crossed, which only a card's characteristic can be. Trees find interactions "
+            "themselves: take it out of the spec, or add it to the source as a column."
         )
     if keys := [key for key in ("offset", "distillation", "rejects") if getattr(spec, key)]:
         raise ScorecardError(f"boosting cannot follow the spec's {keys[0]}. Take it out.")

@@ -52,7 +52,7 @@ class TrainingMatrix:
                 "Give more labelled rows, or use fit."
             )
         categories = {
-            name: _frequent(rows.values(name), draft.bins.ignore_case)
+            name: _frequent(rows.values_of(draft.candidate.column), draft.bins.ignore_case)
             for name, draft in drafts.items()
             if draft.candidate.is_categorical
         }
@@ -69,12 +69,13 @@ class TrainingMatrix:
         """These or any other rows, in the training rows' codes."""
         matrix = np.empty((len(rows), len(self.drafts)), dtype=np.float32)
         for column, (name, draft) in zip(matrix.T, self.drafts.items(), strict=True):
+            values = rows.values_of(draft.candidate.column)
             if (listed := self.categories.get(name)) is None:
-                column[:] = rows.numbers(name).clip(-_LARGEST_VALUE, _LARGEST_VALUE)
+                column[:] = values.to_numpy(zero_copy_only=False).clip(-_LARGEST_VALUE, _LARGEST_VALUE)
                 continue
             groups, given = tuple((each,) for each in listed), draft.bins
             bins = Bins(value_type=given.value_type, groups=groups, ignore_case=given.ignore_case)
-            codes = Matcher(bins).positions(rows.values(name))
+            codes = Matcher(bins).positions(values)
             column[:] = np.where(codes < len(listed), codes, np.nan)
         return matrix
 

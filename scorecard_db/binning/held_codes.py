@@ -16,7 +16,7 @@ from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Effects, Gradient
 from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.numerics.quadratic import Quadratic
-from scorecard_db.sql import bin_case, macro
+from scorecard_db.sql import Dialect, bin_case, macro
 
 ROW = f"{HIDDEN}row"
 """The column that numbers the rows, by which codes that are fetched at different times are lined up."""
@@ -25,6 +25,12 @@ WIDE_PACK = 8_192
 _CODE_RANGE = 512
 """Above any code, and a power of two."""
 _COLUMNS_A_STATEMENT = 200
+
+
+def code_sql(column: Coded, dialect: Dialect) -> str:
+    """Over t: the position of a row's bin. It is the CASE that scoring uses."""
+    positions = {bin_id: str(at) for at, bin_id in enumerate(column.bins.ids)}
+    return bin_case(column.bins, column.value, positions, dialect, typed=True, nested=True)
 
 
 class HeldRows:
@@ -40,15 +46,11 @@ class HeldRows:
         self._counts: dict[Coded, Floats] = {}
 
     def codes(self, columns: Sequence[Coded]) -> list[NDArray[np.uint16]]:
-        """Each column's code in every row. They come from the CASE that scoring uses."""
+        """Each column's code in every row."""
         dialect, new = self.sample.source.engine.dialect, [each for each in columns if each not in self._held]
         for start in range(0, len(new), _COLUMNS_A_STATEMENT):
             some, tagged = new[start : start + _COLUMNS_A_STATEMENT], macro("edit/rows.sql", "tagged", dialect)
-            outcomes = [{bin_id: str(at) for at, bin_id in enumerate(each.bins.ids)} for each in some]
-            cases = [
-                tagged(ROW, bin_case(each.bins, each.value, own, dialect, typed=True, nested=True), _CODE_RANGE)
-                for each, own in zip(some, outcomes, strict=True)
-            ]
+            cases = [tagged(ROW, code_sql(each, dialect), _CODE_RANGE) for each in some]
             for column, found in zip(some, self._fetch(cases), strict=True):
                 # The rows come nearly in order, and a stable sort then takes one pass.
                 self._held[column] = np.sort(found.to_numpy(), kind="stable").astype(np.uint16) % _CODE_RANGE

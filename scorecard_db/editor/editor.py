@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 from scorecard_db.editor import changes
-from scorecard_db.editor.changes import Change, VariableChanges
+from scorecard_db.editor.changes import Change
 from scorecard_db.editor.exploration import Exploration
 from scorecard_db.editor.history import History
 from scorecard_db.editor.session import Session
+from scorecard_db.editor.variable_changes import VariableChanges
 from scorecard_db.editor.view import View
 from scorecard_db.editor.workbench import Workbench
 from scorecard_db.errors import ScorecardError, import_extra
@@ -144,7 +145,7 @@ class Editor(Generic[Card]):
 
     def drop(self, variable: str, *, note: str = "") -> Self:
         """Take a variable off the card: `editor.drop("term")`."""
-        return self._edit("drop", self._changes(variable).drop(), note)
+        return self._edit("drop", changes.dropped(self._history.record, variable), note)
 
     def rebin(self, variable: str, *, max_bins: int | None = None, note: str = "") -> Self:
         """Bin one variable afresh, beside the others as they stand: `editor.rebin("age", max_bins=4)`."""

@@ -9,8 +9,10 @@ import numpy as np
 
 from scorecard_db.binning.binner import Binner, Draft
 from scorecard_db.binning.candidates import Candidate
+from scorecard_db.binning.codes_table import Coded
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.drafting import Findings, coded_columns, draft_bins
+from scorecard_db.binning.held_codes import code_sql
 from scorecard_db.bins import OTHER, Bins, Value
 from scorecard_db.data.groups import Groups, check_period
 from scorecard_db.data.sample import Sample
@@ -18,13 +20,13 @@ from scorecard_db.data.split import TRAINING
 from scorecard_db.data.sums import sums_by
 from scorecard_db.editor.gains import estimated_gains
 from scorecard_db.editor.refit import Refit
-from scorecard_db.editor.workbench import Workbench, categories_of, why_locked
+from scorecard_db.editor.workbench import Workbench, categories_of
 from scorecard_db.limits import MAX_BINS
 from scorecard_db.model.card import CardRecord
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.metrics import Z_95, jeffreys, ratio
 from scorecard_db.spec.options import Period
-from scorecard_db.sql import bin_case, macro
+from scorecard_db.sql import macro
 
 MOST_CATEGORIES_SHOWN = 60
 RANGES_FOR_GAINS = 10
@@ -92,7 +94,7 @@ class Exploration:
         self._workbench, self._by, self._period = workbench, by, period
         self._drafts: dict[str, Draft | None] = {}
         self._unusable: dict[str, str] = {}
-        self._counted: dict[str, FineBins] = {}
+        self._counted: dict[tuple[bool, Coded], FineBins] = {}
         self._gains: tuple[object, dict[str, float]] = None, {}
         self.has_profiled = False
         if by is not None:
@@ -130,34 +132,34 @@ class Exploration:
             self._gains, self.has_profiled = (card.variables, estimated_gains(self._workbench, refit, others)), True
         return self._gains[1]
 
-    def fine_bins(self, card: CardRecord, name: str, estimated: bool) -> FineBins | None:
+    def fine_bins(self, refit: Refit, name: str, estimated: bool) -> FineBins | None:
         """None for a column that cannot be a variable. An `estimated` one is counted on part of the rows."""
-        variable = next((each for each in card.variables if each.name == name), None)
-        if variable is None:
+        card = refit.record
+        if name in (on_card := [each.name for each in card.variables]):
+            coded = refit.columns[on_card.index(name)]
+        else:
             self._draft(card, [name])
             if (draft := self._drafts[name]) is None:
                 return None
-            candidate = draft.candidate
-            coarse = draft.bins if draft.bins.groups is None else candidate.bins(groups=[])
-        else:
-            candidate, coarse = self._workbench.candidate(card.spec, name), variable.binning
-        if not estimated and (known := self._counted.get(name)) and known.coarse == coarse:
+            ungrouped = draft if draft.bins.groups is None else draft._replace(bins=draft.candidate.bins(groups=[]))
+            (coded,) = coded_columns([ungrouped], self._workbench.whole)
+        if not estimated and (known := self._counted.get((name in on_card, coded))):
             return known
-        if variable is not None and why_locked(card, variable):
-            bins, inside = coarse, list(range(coarse.ordinary_count))
-        elif coarse.groups is None:
-            bins, inside = self._fine_ranges(candidate, coarse)
-        else:
-            bins, inside = self._fine_groups(candidate, coarse)
-        if variable is None:
-            coarse, inside = bins, list(range(bins.ordinary_count))
-        positions = np.array([coarse.ids.index(each) for each in [*inside, *bins.ids[bins.ordinary_count :]]])
+        fine, coarse, inside = coded, coded.bins, list(range(coded.bins.ordinary_count))
+        if not coarse.cells:
+            candidate = self._workbench.candidate(card.spec, name) if name in on_card else draft.candidate
+            bins, inside = (self._fine_ranges if coarse.groups is None else self._fine_groups)(candidate, coarse)
+            (fine,) = coded_columns([Draft(candidate, bins)], self._workbench.whole)
+        if name not in on_card:
+            coarse, inside = fine.bins, list(range(fine.bins.ordinary_count))
+        apart = fine.bins.ids[fine.bins.ordinary_count :]
+        positions = np.array([coarse.ids.index(each) for each in [*inside, *apart]])
         samples = self._workbench.excerpts if estimated else self._workbench.samples
-        sums = np.stack([self._sums(each, candidate, bins) for each in samples.values()], axis=1)
-        fine = FineBins(bins, coarse, positions, sums, samples[TRAINING])
+        sums = np.stack([self._sums(each, fine) for each in samples.values()], axis=1)
+        counted = FineBins(fine.bins, coarse, positions, sums, samples[TRAINING])
         if not estimated:
-            self._counted[name] = fine
-        return fine
+            self._counted[name in on_card, coded] = counted
+        return counted
 
     def _draft(self, card: CardRecord, names: list[str]) -> None:
         if new := [name for name in names if name not in self._drafts]:
@@ -205,14 +207,10 @@ class Exploration:
             inside += [bin_id] * (len(groups) - len(inside))
         return candidate.bins(groups=groups), inside
 
-    def _sums(self, sample: Sample, candidate: Candidate, bins: Bins) -> Floats:
+    def _sums(self, sample: Sample, coded: Coded) -> Floats:
         """[sum, period, bin]"""
-        engine, size = sample.source.engine, len(bins.ids)
-        groups = self.periods.groups if self.periods else Groups()
-        outcomes = {bin_id: str(at) for at, bin_id in enumerate(bins.ids)}
-        code = bin_case(
-            bins, candidate.column.sql_for(bins, engine.dialect), outcomes, engine.dialect, typed=True, nested=True
-        )
+        engine, size = sample.source.engine, len(coded.bins.ids)
+        groups, code = self.periods.groups if self.periods else Groups(), code_sql(coded, engine.dialect)
         binned = macro("edit/rows.sql", "binned", engine.dialect)
         relation = binned(sample.source.relation, code, size, groups.sql, sample.w, sample.y)
         (found,) = sums_by(engine, relation, ["cell"], ["1", "w", "w * y", "w * y * y", "w * w"])

@@ -1,6 +1,6 @@
 """One refit: the card that an edited spec gives, and its figures on each sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from scorecard_db.binning.held_codes import HeldCodes, HeldRows
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.split import TRAINING
 from scorecard_db.model.calibration import ProbabilityCurve
-from scorecard_db.model.card import CardRecord, Notice, Performance
+from scorecard_db.model.card import CardRecord, LeftOff, Notice, Performance
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.score_counts import ScoreCounts
@@ -129,12 +129,17 @@ def carried_over(before: CardRecord, refitted: CardRecord, lasting_notices: Sequ
     return refitted.model_copy(
         update={
             "dropped": {name: why for name, why in dropped.items() if name not in bins},
+            "left_off": {name: each for name, each in before.left_off.items() if _still_holds(name, each, bins)},
             "steps": before.steps,
             "notices": tuple(dict.fromkeys([*kept, *refitted.notices])),
             "provenance": refitted.provenance | {"selection": before.provenance.get("selection", "none")},
             "master_scale": before.master_scale,
         }
     )
+
+
+def _still_holds(name: str, figures: LeftOff, on_card: Collection[str]) -> bool:
+    return name not in on_card and (figures.challenger is None or figures.challenger in on_card)
 
 
 def shifted(exact: Refit, before: Refit, after: Refit) -> Refit:

@@ -5,14 +5,14 @@ from typing import Any, get_args
 
 from scorecard_db.binning.binned_variable import treatments_of
 from scorecard_db.bins import Bins
-from scorecard_db.editor.changes import fixed_bins, frozen_names
+from scorecard_db.editor.changes import fixed_bins, frozen_names, has_own_scale
 from scorecard_db.editor.exploration import Exploration, FineBins, Rates
 from scorecard_db.editor.history import History, Transition, wording
 from scorecard_db.editor.refit import Refit
 from scorecard_db.editor.workbench import Estimate, why_locked
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Edit
-from scorecard_db.spec.options import Shape, Treatment
+from scorecard_db.spec.options import Shape, Treatment, VariableOptions
 from scorecard_db.text import printable
 
 Json = dict[str, Any]
@@ -104,11 +104,15 @@ class View:
         refit, last = self._shown()
         card, options = refit.record, refit.record.spec.options_for(name)
         variable = next((each for each in card.variables if each.name == name), None)
-        fine = self._exploration.fine_bins(card, name, estimated=self.estimate is not None)
-        locked = why_locked(card, variable) if variable else self._exploration.off_card(card)[name]
+        fine = self._exploration.fine_bins(refit, name, estimated=self.estimate is not None)
+        locked = why_locked(variable) if variable else self._exploration.off_card(card)[name]
         is_editable = variable is not None and not locked and options.frozen is None
         shown: Json = {"name": name, "on_card": variable is not None, "why": locked, "bins": [], "fine": []}
-        shown |= {"description": options.description, "frozen": options.frozen is not None, "editable": is_editable}
+        shown |= {
+            "description": _description(variable, options),
+            "frozen": options.frozen is not None,
+            "editable": is_editable,
+        }
         shown["notices"] = [
             each.message[0].upper() + each.message[1:] for each in card.notices if each.variable == name
         ]
@@ -118,7 +122,7 @@ class View:
         shown |= {
             "kind": bins.kind,
             "ranges": bins.groups is None,
-            "groups": bins.groups is not None,
+            "groups": bins.groups is not None and not bins.cells,
             "closed": bins.closed,
         }
         shown |= {"fine": _fine(fine), "bins": _coarse(fine)}
@@ -147,7 +151,7 @@ class View:
             "shapes": shapes,
             "special": special if bins.kind == "number" else None,
             "treatments": _TREATMENTS,
-            "fixable": not locked and (card.encoding == "dummy" or options.frozen is not None),
+            "fixable": not locked and has_own_scale(card) and (card.encoding == "dummy" or options.frozen is not None),
             "periods": self._periods(fine),
         }
 
@@ -164,6 +168,7 @@ def _sample(name: str, refit: Refit, last: Transition | None) -> Json:
     if before:
         shown["rank_change"] = _difference(now.rank, before.rank)
         shown["calibration_change"] = _difference(now.calibration, before.calibration)
+        shown["is_better_calibrated"] = abs(now.observed - now.predicted) < abs(before.observed - before.predicted)
     return shown
 
 
@@ -183,6 +188,11 @@ def _points_before(variable: Characteristic, earlier: Characteristic | None) -> 
     """What each bin scored before the last change, if there was such a bin."""
     by_label = {earlier.binning.label(bin.id): bin.points for bin in earlier.bins} if earlier else {}
     return [by_label.get(variable.binning.label(bin.id)) for bin in variable.bins]
+
+
+def _description(variable: Characteristic | None, options: VariableOptions) -> str:
+    derived = variable and variable.expression and f"Derived as {variable.expression.text}"
+    return ". ".join(filter(None, [options.description and options.description.rstrip("."), derived]))
 
 
 def _follows(bin: Bin, asked: Treatment | None) -> str | None:

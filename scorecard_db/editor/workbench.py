@@ -22,7 +22,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
-from scorecard_db.spec import Spec
+from scorecard_db.spec import Spec, VariableOptions
 from scorecard_db.sql import macro
 from scorecard_db.training.checks import check_options
 
@@ -56,14 +56,14 @@ class Workbench:
         _check_same_card(card, refit.record, source)
         self.first = refit._replace(record=card)
         self._lasting_notices = [each for each in card.notices if each not in refit.record.notices]
-        self._options = dict(card.spec.variables)
+        self._options = _own_options(card)
 
     def refit(self, current: Refit, spec: Spec) -> Refit:
         """The exact fit of an edited spec, with what the card knew of its own development."""
         check_options(spec)
         with self._working():
             refit = self._exact.fit(spec)
-        self._options |= refit.record.spec.variables
+        self._options |= _own_options(refit.record)
         return refit._replace(record=carried_over(current.record, refit.record, self._lasting_notices))
 
     def estimate(self, current: Refit, spec: Spec) -> Estimate | None:
@@ -97,17 +97,15 @@ class Workbench:
 
     def candidates(self, spec: Spec, names: Sequence[str]) -> tuple[list[Candidate], dict[str, str]]:
         """Those of these columns that could join the card, and the reason for each of the rest."""
-        training = self.samples[TRAINING]
-        open_spec = spec.model_copy(update={"include": None, "constraints": ()})
+        spec = spec.model_copy(update={"include": None, "constraints": (), "variables": self._options | spec.variables})
         others = tuple({*self.columns, *spec.expressions} - set(names))
-        return all_candidates(training, replace(self._roles, exclude=others), open_spec)
+        return all_candidates(self.samples[TRAINING], replace(self._roles, exclude=others), spec)
 
     def candidate(self, spec: Spec, name: str) -> Candidate:
         """A column that the user names, as a variable with its options in this spec."""
-        training = self.samples[TRAINING]
-        spec = spec if name in spec.variables else self.with_variable(spec, name)
+        spec = spec if name in (spec.include or ()) else self.with_variable(spec, name)
         alone = spec.model_copy(update={"include": (name,), "constraints": ()})
-        found, unusable = all_candidates(training, self._roles, alone)
+        found, unusable = all_candidates(self.samples[TRAINING], self._roles, alone)
         if not found:
             raise ScorecardError(f"{name!r} cannot be a variable: {next(iter(unusable.values()))}.")
         return found[0]
@@ -163,6 +161,11 @@ def roles_of(card: CardRecord) -> Roles:
 def check_editable(card: CardRecord) -> None:
     if card.encoding == "raw":
         raise ScorecardError('this card has encoding = "raw", and so no bins to edit. Fit it with "dummy" or "woe".')
+    if card.spec.rejects or card.spec.distillation:
+        raise ScorecardError(
+            "this card was fitted to inferred outcomes too, and an edit would lose them. Edit the card that fit gives "
+            "first, and pass its spec to infer_rejects or distill."
+        )
     if card.calibration is not None:
         raise ScorecardError(
             "this card is calibrated, and an edit would undo that. Edit the card from before its calibration, which "
@@ -170,9 +173,18 @@ def check_editable(card: CardRecord) -> None:
         )
 
 
-def why_locked(card: CardRecord, variable: Characteristic) -> str | None:
+def why_locked(variable: Characteristic) -> str | None:
     """Why a variable's bins cannot be edited, if they cannot."""
-    return None
+    if variable.cross is None:
+        return None
+    return (
+        f"{variable.name!r} is a table on two variables. Here it can be frozen or dropped. To change its cells, "
+        "change its bands in the card's spec."
+    )
+
+
+def _own_options(card: CardRecord) -> dict[str, VariableOptions]:
+    return {each.name: card.spec.variables[each.name] for each in card.variables}
 
 
 def _check_same_card(card: CardRecord, again: CardRecord, source: Source) -> None:
@@ -194,8 +206,8 @@ def _check_same_card(card: CardRecord, again: CardRecord, source: Source) -> Non
         difference = f"the points of {moved[0]!r} differ"
     raise ScorecardError(
         f"the card's spec does not give this card on the rows of {source.description}: {difference}. Give the rows "
-        "that it was fitted on. To edit on other rows, or a card that came from trees, a teacher or inferred rejects, "
-        "first refit it: fit(source, spec=card.spec)."
+        "that it was fitted on. To edit on other rows, or a card that came from trees, first refit it: "
+        "fit(source, spec=card.spec)."
     )
 
 

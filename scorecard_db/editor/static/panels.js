@@ -17,15 +17,17 @@ export function toolbar(state, act) {
 }
 
 export function figures(state) {
+  const figure = (name, ...shown) => html("p", { class: "figure" }, html("span", {}, name), shown);
   const tile = (sample, at) => html(
     "div",
     { class: "tile", "data-sample": sample.name },
     html("p", { class: "label" }, svg("svg", { width: 12, height: 10, "aria-hidden": "true" }, marker(at, 5, 5)), sample.name, html("span", {}, plural(sample.rows, "row"))),
-    html("dl", {},
-      html("div", {}, html("dt", {}, rankName(state)), html("dd", {}, html("b", { class: "rank" }, fixed(sample.rank, 4)), delta(sample.rank_change, 4))),
-      html("div", { title: `Observed ${rate(state, sample.observed, 2)}, predicted ${rate(state, sample.predicted, 2)}` },
-        html("dt", {}, "Observed / predicted"),
-        html("dd", {}, html("b", {}, fixed(sample.calibration, 3)), delta(sample.calibration_change, 3, Math.abs(sample.calibration - 1) < Math.abs(sample.calibration - sample.calibration_change - 1))))),
+    figure(rankName(state), html("b", { class: "rank" }, fixed(sample.rank, 4)), delta(sample.rank_change, 4)),
+    figure(
+      "Observed / predicted",
+      html("b", { title: `Observed ${rate(state, sample.observed, 2)}, predicted ${rate(state, sample.predicted, 2)}` }, fixed(sample.calibration, 3)),
+      delta(sample.calibration_change, 3, sample.is_better_calibrated),
+    ),
   );
   const advice = "No rows are held out, so these figures flatter every edit. Fit the card with a [holdout] to measure edits fairly.";
   return [state.samples.map(tile), state.samples.length === 1 && html("p", { class: "tile note" }, advice)];

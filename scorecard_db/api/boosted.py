@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -261,4 +262,6 @@ def boost(
     import_extra("xgboost", "boost")
     settings, roles = read_spec(spec), Roles.of(target, bad, good, weight, include, exclude)
     with open_source(source, con=con, read=settings.read, usage=Usage.for_fitting(roles, settings)) as rows:
-        return BoostedScorecard(train_trees(rows, roles, settings, options), inputs=rows.paths)
+        # Trees list no special codes, so the special missing values of a SAS, SPSS or Stata file are plainly missing.
+        plain = replace(rows, missing_codes={})
+        return BoostedScorecard(train_trees(plain, roles, settings, options), inputs=rows.paths)

@@ -235,13 +235,8 @@ def with_stored_names(spec: Spec, source: Source) -> Spec:
     return spec.model_copy(update=changed)
 
 
-def find_candidates(
-    source: Source, target: Target, roles: Roles, spec: Spec, *, missing_codes: bool = True
-) -> tuple[list[Candidate], dict[str, str]]:
-    """The candidates, and the reason for each column that cannot be one.
-
-    Without `missing_codes`, the special missing values of a SAS, SPSS or Stata file are plainly missing.
-    """
+def find_candidates(source: Source, target: Target, roles: Roles, spec: Spec) -> tuple[list[Candidate], dict[str, str]]:
+    """The candidates, and the reason for each column that cannot be one."""
     taken = {target.name: "target", target.weight: "weight"}
     include = spec.include if roles.include is None else roles.include
     included = None if include is None else list(dict.fromkeys(source.find(name).name for name in include))
@@ -263,7 +258,7 @@ def find_candidates(
     dropped = {} if included is not None else left_off_by_name(source, names, spec)
     candidates = []
     for name, column in source.infer(
-        [name for name in names if name not in dropped], declared, missing_codes=missing_codes
+        [name for name in names if name not in dropped], declared, missing_codes=True
     ).items():
         if isinstance(column, str):
             dropped[name] = column

@@ -71,3 +71,12 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, ending):
     path.write_bytes(path.read_bytes()[:9_000])
     with pytest.raises(ScorecardError, match=f"loans.{ending}"):
         values_of(path)
+
+
+def test_trees_take_letters_as_missing_and_reject_inference_keeps_them(tmp_path):
+    rows, path = loans("ab"), str(tmp_path / "loans.dta")
+    pyreadstat.write_dta(rows, path, missing_user_values={"bureau": list("ab")})
+    plain = rows.assign(bureau=pd.to_numeric(rows["bureau"], errors="coerce"))
+    from_file, from_frame = (sdb.boost(source, target="bad", rounds=3).score(source) for source in (path, plain))
+    assert from_file.equals(from_frame)
+    assert "special .A" in sdb.infer_rejects(path, target="bad", rejects=path).table("bureau")["bin"].tolist()

@@ -56,3 +56,16 @@ def test_an_installed_copy_runs_from_any_folder(tmp_path, package):
     assert files_in(site / "scorecard_db") == expected
     assert run(python, "-c", "import scorecard_db; print(scorecard_db.__file__)", cwd=tmp_path).startswith(str(site))
     assert "Gini" in run(environment / "bin" / "scorecard-db", "demo", "--rows", 2_000, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("module", "use", "extra"),
+    [("sklearn", "sdb.WOETransformer", "sklearn"), ("pyreadstat", "sdb.profile('a.dta')", "sas")],
+)
+def test_a_missing_extra_gets_its_install_command(tmp_path, module, use, extra):
+    (tmp_path / "a.dta").touch()
+    program = (
+        f"import sys; sys.modules[{module!r}] = None; import scorecard_db as sdb; from scorecard_db import *; {use}"
+    )
+    finished = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert finished.stderr.rstrip().endswith(f'this needs {module}. Run: pip install "scorecard_db[{extra}]"')

@@ -66,7 +66,7 @@ class Refitter:
     def holds(self, spec: Spec) -> bool:
         """Whether a fit of this spec is done in memory, with no pass over the rows but for the bins that are new."""
         rows = max(sample.rows for sample in self._samples.values())
-        return spec.offset is None and rows * max(len(spec.include or ()), 1) <= self._most_codes
+        return rows * max(len(spec.include or ()), 1) <= self._most_codes
 
     def card(self, spec: Spec) -> CardRecord:
         return self._trainer.fit(spec, self._held[TRAINING] if self.holds(spec) else None)

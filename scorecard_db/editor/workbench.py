@@ -104,6 +104,8 @@ class Workbench:
     def candidate(self, spec: Spec, name: str) -> Candidate:
         """A column that the user names, as a variable with its options in this spec."""
         spec = spec if name in (spec.include or ()) else self.with_variable(spec, name)
+        if name in spec.crosses:
+            raise ScorecardError(f"{name!r} is a table on two variables, which only a fit can add. Undo its drop.")
         alone = spec.model_copy(update={"include": (name,), "constraints": ()})
         found, unusable = all_candidates(self.samples[TRAINING], self._roles, alone)
         if not found:
@@ -161,6 +163,11 @@ def roles_of(card: CardRecord) -> Roles:
 def check_editable(card: CardRecord) -> None:
     if card.encoding == "raw":
         raise ScorecardError('this card has encoding = "raw", and so no bins to edit. Fit it with "dummy" or "woe".')
+    if card.spec.offset:
+        raise ScorecardError(
+            f"this card is fitted around the offset {card.spec.offset!r}, which the editor does not handle. "
+            "Change its bins in its spec, and fit again."
+        )
     if card.spec.rejects or card.spec.distillation:
         raise ScorecardError(
             "this card was fitted to inferred outcomes too, and an edit would lose them. Edit the card that fit gives "

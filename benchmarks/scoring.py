@@ -5,6 +5,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from benchmarks.harness import measure, print_comparison, print_table, quiet_duc
 _TRAINING_ROWS = 50_000
 _SINGLE_CALLS = 50
 _OURS = ["duckdb", "pandas", "scorecard_db.scoring.frames", "scorecard_db.scoring.functions"]
+_PEER_ROW, _DICT = "optbinning score", "card.score_one, with four reasons"
+_ONE_ROW = [_DICT, "card.score, with four reasons", _PEER_ROW]
 _QUERIES = {
     "view": "FROM scored",
     "view, with four reasons": "FROM explained",
@@ -32,11 +35,14 @@ def run(quick: bool = False) -> None:
         measurements = [
             *(measure(name, _in_duckdb, card, applications, sql, repeats=repeats) for name, sql in _QUERIES.items()),
             measure("card.score on a DataFrame", _score_frame, card, applications, imports=_OURS, repeats=repeats),
+            measure(
+                "card.score, with four reasons", _score_frame, card, applications, 4, imports=_OURS, repeats=repeats
+            ),
             measure("optbinning score on a DataFrame", _score_optbinning, peer, applications, repeats=repeats),
         ]
         print_comparison(f"{rows:,} rows in memory, to scores in memory", measurements)
-        single = [measure("card.score", _one_row, card, False), measure("optbinning score", _one_row, peer, True)]
-    print_table("One row of a DataFrame", ({"Contender": each.name, "Milliseconds": each.result} for each in single))
+        single = [measure(name, _one_row, peer if name == _PEER_ROW else card, name) for name in _ONE_ROW]
+    print_table("One applicant", ({"Contender": each.name, "Milliseconds": each.result} for each in single))
 
 
 def _train(path: Path, card: Path, peer: Path) -> None:
@@ -65,14 +71,14 @@ def _in_duckdb(path: Path, applications: Path, query: str) -> dict[str, int]:
     return {"Variables": len(card.variables)}
 
 
-def _score_frame(path: Path, applications: Path) -> None:
+def _score_frame(path: Path, applications: Path, reasons: int = 0) -> None:
     import pandas as pd
 
     import scorecard_db as sdb
 
     card, frame = sdb.load(path), pd.read_parquet(applications)
     with timed():
-        card.score(frame)
+        card.score(frame, reasons=reasons)
 
 
 def _score_optbinning(path: Path, applications: Path) -> None:
@@ -83,14 +89,20 @@ def _score_optbinning(path: Path, applications: Path) -> None:
         peer.score(frame)
 
 
-def _one_row(path: Path, is_peer: bool) -> float:
+def _one_row(path: Path, contender: str) -> float:
     """The median of calls on different rows."""
     import scorecard_db as sdb
 
-    score: Callable[[Any], Any] = (pickle.loads(path.read_bytes()) if is_peer else sdb.load(path)).score
+    score: Callable[[Any], Any]
+    if contender == _PEER_ROW:
+        score = pickle.loads(path.read_bytes()).score
+    else:
+        card = sdb.load(path)
+        score = partial(card.score_one if contender == _DICT else card.score, reasons=4)
     frame, milliseconds = data.loan_table(_SINGLE_CALLS, seed=data.HOLDOUT_SEED).to_pandas(), []
     for position in range(_SINGLE_CALLS):
-        row, start = frame.iloc[[position]], time.perf_counter()
+        row = frame.iloc[position].to_dict() if contender == _DICT else frame.iloc[[position]]
+        start = time.perf_counter()
         score(row)
         milliseconds.append(1000 * (time.perf_counter() - start))
     return statistics.median(milliseconds)

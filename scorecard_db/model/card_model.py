@@ -55,11 +55,14 @@ class CardModel(Model):
 
     def points(self, values: Sequence["pa.Array"]) -> "NDArray[np.float64]":
         import numpy as np
+        import pyarrow as pa
 
         arrays = self.values.arrays(values)
-        positions = self.values.positions(arrays)
-        all_points, starts = self._all_points
-        found = all_points.take(positions + starts, mode="wrap")  # The mode spares a check of each position.
+        positions, shape = self.values.positions(arrays), (len(arrays), len(values[0]) if values else 0)
+        # Arrow's allocator keeps its pages between calls, and fresh pages would cost more than the lookups.
+        found = np.ndarray(shape, np.float64, pa.allocate_buffer(8 * shape[0] * shape[1]))
+        for row, points, its_positions in zip(found, self._point_arrays, positions, strict=True):
+            points.take(its_positions, out=row, mode="clip")  # The default mode writes to a copy first.
         for at, slope in self._slopes:
             found[at] += slope * np.where(positions[at] == 0, arrays[at].to_numpy(zero_copy_only=False), 0)
         return found
@@ -108,12 +111,10 @@ class CardModel(Model):
         return [[bin.points for bin in each.bins] for each in self.characteristics]
 
     @cached_property
-    def _all_points(self) -> tuple["NDArray[np.float64]", "NDArray[np.intp]"]:
-        """Every bin's points in one array, and where each characteristic's start, as a column."""
+    def _point_arrays(self) -> list["NDArray[np.float64]"]:
         import numpy as np
 
-        starts = np.cumsum([0, *map(len, self._points)])[:-1, None]
-        return np.array([points for own in self._points for points in own], dtype=float), starts
+        return [np.array(points, dtype=float) for points in self._points]
 
     @cached_property
     def _slopes(self) -> list[tuple[int, float]]:

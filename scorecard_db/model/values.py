@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import NDArray
 
-    from scorecard_db.model.matching import Matcher, Matchers
+    from scorecard_db.model.matching import Matcher
 
 _Value = TypeVar("_Value")
 
@@ -63,9 +63,9 @@ class CharacteristicValues:
             for each, value in zip(self.characteristics, self.sql(values, dialect), strict=True)
         ]
 
-    def positions(self, arrays: Sequence["pa.Array"]) -> "NDArray[np.int32]":
-        """From what `arrays` gives, each row's bin as a position in `bins`, as [characteristic, row]."""
-        return self._matchers.positions(arrays)
+    def positions(self, arrays: Sequence["pa.Array"]) -> list["NDArray[np.integer]"]:
+        """From what `arrays` gives, each row's bin as a position in the characteristic's `bins`."""
+        return [matcher.positions(array) for matcher, array in zip(self._matchers, arrays, strict=True)]
 
     def row(self, values: Sequence[Value | None]) -> Sequence[Value | None]:
         """What `arrays` gives for one row, from and as Python values."""
@@ -76,7 +76,7 @@ class CharacteristicValues:
 
     def row_positions(self, row: Sequence[Value | None]) -> list[int]:
         """From what `row` gives, each characteristic's bin as a position in its `bins`."""
-        return [matcher.position(value) for matcher, value in zip(self._matchers.each, row, strict=True)]
+        return [matcher.position(value) for matcher, value in zip(self._matchers, row, strict=True)]
 
     def _value_of(self, variable: Variable, values: Mapping[str, Value | None]) -> Value | None:
         if not (variable.expression or variable.cross):
@@ -103,10 +103,8 @@ class CharacteristicValues:
         return dict(zip(self.inputs, values, strict=True))
 
     @cached_property
-    def _matchers(self) -> "Matchers":
-        from scorecard_db.model.matching import Matchers
-
-        return Matchers([each.binning for each in self.characteristics])
+    def _matchers(self) -> list["Matcher"]:
+        return [_matcher(each.binning) for each in self.characteristics]
 
 
 def cell_sql(axes: tuple[Axis, Axis], values: Sequence[str], dialect: Dialect) -> str:

@@ -1,6 +1,7 @@
 """A model as DuckDB functions: macros that need no Python, and a vectorised UDF."""
 
 import re
+import threading
 
 import pyarrow as pa
 
@@ -9,7 +10,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.base import Model
 from scorecard_db.scoring.in_python import scores
 from scorecard_db.scoring.layout import Layout
-from scorecard_db.scoring.query import read_values, score_expression, scoring_select
+from scorecard_db.scoring.query import score_expression, scoring_select
 from scorecard_db.sql import render
 from scorecard_db.sql.rules import is_numeric
 
@@ -55,14 +56,24 @@ def register_udf(model: Model, con: object, name: str) -> None:
     if not model.inputs:
         raise ScorecardError("this card has no variables to pass to a UDF. Every row scores its base points.")
 
+    # DuckDB's threads take turns. Otherwise they would trade Python's lock at every call of numpy.
+    turn = threading.Lock()
+
     def score(rows: pa.ChunkedArray) -> pa.Array:
-        return scores(model, rows.combine_chunks().flatten())
+        with turn:
+            return scores(model, (rows.chunk(0) if rows.num_chunks == 1 else rows.combine_chunks()).flatten())
 
     types = ["DOUBLE" if is_numeric(variable.binning) else "VARCHAR" for variable in model.inputs]
     row_type = f"STRUCT({', '.join(f'f{index} {each}' for index, each in enumerate(types))})"
     function = engine.python_function(score, [row_type], "INTEGER" if model.whole_points else "DOUBLE", type="arrow")
-    # A macro in front reads the arguments by the view's rules, whatever their SQL types.
+    # A macro in front reads the arguments by the view's rules, whatever their SQL types. Python matches text in
+    # any spelling, and does so once for each different text.
     parameters = [f"argument_{position + 1}" for position in range(len(types))]
-    values = read_values(model.inputs, parameters, engine.dialect)
+    values = [
+        engine.dialect.code_text(parameter)
+        if each.binning.value_type == "text"
+        else each.read(parameter, engine.dialect)
+        for each, parameter in zip(model.inputs, parameters, strict=True)
+    ]
     context = {"name": name, "function": function, "parameters": parameters, "values": values}
     engine.execute(render("deploy/udf.sql", engine.dialect, **context))

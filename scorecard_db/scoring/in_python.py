@@ -125,8 +125,11 @@ def score_arrays(
 
 
 def scores(model: Model, values: Sequence[pa.Array]) -> pa.Array:
-    """The score alone."""
-    score = _total(model, model.points(values))
+    """The score alone, for the UDF's small batches."""
+    # numpy copies rows that are shorter than its buffer, which doubles the time. Leaving the block restores the size.
+    with np.errstate():
+        np.setbufsize(1_024)
+        score = _total(model, model.points(values))
     return pa.array(score.astype(np.int32) if model.whole_points else score)
 
 

@@ -19,7 +19,7 @@ from scorecard_db.trees.shap_tables import UNITS, Forest
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from scorecard_db.model.matching import Matchers
+    from scorecard_db.model.matching import Matcher
 
 _ENTRIES_QUICK_TO_PLAN = 5_000
 
@@ -85,12 +85,12 @@ class TreeModel(Model):
         return np.floor(exact + 0.5) if self.whole_points else exact
 
     def bin_ids(self, values: Sequence["pa.Array"]) -> list[BinIds]:
-        matchers, all_ids = self._matchers
-        return [ids.take(positions) for ids, positions in zip(all_ids, matchers.positions(values), strict=True)]
+        return [
+            ids.take(matcher.positions(column)) for (matcher, ids), column in zip(self._matchers, values, strict=True)
+        ]
 
     @cached_property
-    def _matchers(self) -> tuple["Matchers", list[BinIds]]:
-        from scorecard_db.model.matching import Matchers
+    def _matchers(self) -> list[tuple["Matcher", BinIds]]:
+        from scorecard_db.model.matching import Matcher
 
-        all_bins = [variable.binning for variable in self.inputs]
-        return Matchers(all_bins), [np.array(bins.ids, dtype=np.int16) for bins in all_bins]
+        return [(Matcher(variable.binning), np.array(variable.binning.ids, dtype=np.int16)) for variable in self.inputs]

@@ -88,13 +88,18 @@ def test_an_unseen_category_is_pointed_out():
         small_card().score_one({"age": 30, "home": "boat"})
 
 
-@pytest.mark.parametrize("kind", ["graded, with reasons by bin", "trees"])
+@pytest.mark.parametrize("kind", ["derived, crossed, graded, with reasons by bin", "trees"])
 def test_every_kind_of_model(kind, small_book):
     options = {"target": "bad", "include": ["bureau_score", "home", "income"]}
     if kind == "trees":
         model = sdb.boost(small_book, **options, rounds=5)
     else:
-        variables = {"bureau_score": {"special": [-1], "bin_reasons": {"-3": "No file"}}}
+        variables = {
+            "bureau_score": {"special": [-1], "bin_reasons": {"-3": "No file"}},
+            "burden": {"expression": "loan_amount / income"},
+            "age_by_home": {"cross": ["age", "home"]},
+        }
+        options["include"].append("age_by_home")
         spec = {"variables": variables, "selection": {"criterion": "none"}, "model": {"encoding": "woe"}}
         model = sdb.fit(small_book, **options, spec=spec).with_grades({"A": 0.05, "B": 0.15, "C": 1})
     rows = small_book.head(80)

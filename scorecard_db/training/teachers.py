@@ -56,10 +56,13 @@ def column_log_odds(rows: FetchedRows) -> Floats:
 
 
 def ensemble(training: TrainingMatrix, plain_card: CardRecord) -> Teacher:
-    """The mean of boosted trees, a random forest and the plain card. Their errors differ, so it beats each of them."""
+    """The mean of boosted trees, a random forest and the plain card. Their errors differ, and partly cancel.
+
+    The plain card counts half as much as the others. It is not cross-fitted, so it repeats the labels' own noise.
+    """
     boosted = _mean([_cross_validated(training, parameters, _MOST_ROUNDS) for parameters in _BOOSTED])
     card = Teacher(training_log_odds(plain_card, training.rows), lambda rows: training_log_odds(plain_card, rows))
-    mean = _mean([boosted, _forest(training), card])
+    mean = _mean([boosted, _forest(training), card], weights=[2, 2, 1])
     # A mean of log-odds does not keep the mean probability.
     shift = shift_to_mean(mean.out_of_fold, training.w, training.bad_rate)
     return _mapped(mean, lambda log_odds: log_odds + shift)
@@ -119,9 +122,12 @@ def _forest(training: TrainingMatrix) -> Teacher:
     return _mapped(rates, lambda rate: logit((1 - share) * rate.clip(0, 1) + share * training.bad_rate))
 
 
-def _mean(teachers: list[Teacher]) -> Teacher:
-    out_of_fold = np.mean([each.out_of_fold for each in teachers], axis=0)
-    return Teacher(out_of_fold, lambda rows: np.mean([each.predict(rows) for each in teachers], axis=0))
+def _mean(teachers: list[Teacher], weights: list[float] | None = None) -> Teacher:
+    def mean(log_odds: list[Floats]) -> Floats:
+        return np.asarray(np.average(log_odds, axis=0, weights=weights))
+
+    out_of_fold = mean([each.out_of_fold for each in teachers])
+    return Teacher(out_of_fold, lambda rows: mean([each.predict(rows) for each in teachers]))
 
 
 def _mapped(teacher: Teacher, change: Callable[[Floats], Floats]) -> Teacher:

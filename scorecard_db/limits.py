@@ -45,4 +45,4 @@ MAX_SQL_TABLE_ENTRIES = 1_500_000
 """In the SQL of a boosted model's points per variable."""
 MAX_DEMO_ROWS = 20_000_000
 MAX_TEACHER_ROWS = 200_000
-"""By default, the labelled rows that XGBoost and the network read into Python, and as many unlabelled ones."""
+"""By default, the labelled rows that XGBoost and any teacher read into Python, and as many unlabelled ones."""

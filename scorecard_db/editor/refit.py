@@ -11,12 +11,13 @@ from scorecard_db.binning.held_codes import HeldCodes, HeldRows
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.split import TRAINING
 from scorecard_db.model.calibration import ProbabilityCurve
-from scorecard_db.model.card import CardRecord, LeftOff, Notice, Performance
+from scorecard_db.model.card import CardRecord, Characteristic, LeftOff, Notice, Performance
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.score_counts import ScoreCounts
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
+from scorecard_db.training.builder import with_bin_fields
 from scorecard_db.training.trainer import Trainer
 from scorecard_db.validation.score_levels import ScoreLevels
 
@@ -142,6 +143,11 @@ def _still_holds(name: str, figures: LeftOff, on_card: Collection[str]) -> bool:
     return name not in on_card and (figures.challenger is None or figures.challenger in on_card)
 
 
+def points_by_label(variable: Characteristic | None) -> dict[str, float]:
+    """Labels identify the bins that an edit left as they were, though their ids may have changed."""
+    return {variable.binning.label(bin.id): bin.points for bin in variable.bins} if variable else {}
+
+
 def shifted(exact: Refit, before: Refit, after: Refit) -> Refit:
     """An estimate of an edit's result: the exact card, moved as the edit moved the card of an excerpt.
 
@@ -150,15 +156,13 @@ def shifted(exact: Refit, before: Refit, after: Refit) -> Refit:
     standing, earlier = ({each.name: each for each in refit.record.variables} for refit in (exact, before))
     variables = []
     for new in after.record.variables:
-        old = earlier.get(new.name)
-        if old is not None and old.binning == new.binning:
-            known = standing[new.name]
-            moves = (now.points - then.points for now, then in zip(new.bins, old.bins, strict=True))
-            bins = (
-                each.model_copy(update={"points": each.points + by}) for each, by in zip(known.bins, moves, strict=True)
-            )
-            new = known.model_copy(update={"bins": tuple(bins), "shape": new.shape})
-        variables.append(new)
+        known, old = (points_by_label(each.get(new.name)) for each in (standing, earlier))
+        labels = map(new.binning.label, new.binning.ids)
+        points = [
+            each.points + (known[label] - old[label] if label in known and label in old else 0)
+            for each, label in zip(new.bins, labels, strict=True)
+        ]
+        variables.append(with_bin_fields(new, points=points))
     measures = {
         name: _moved(each, before.measures[name], after.measures[name]) for name, each in exact.measures.items()
     }

@@ -50,8 +50,7 @@ class Session:
             reply({"type": "working", "text": "Refitting" if request.action in _EDITS else "Working"})
             action(**request.keywords)
         except ScorecardError as error:
-            text = str(error)
-            reply({"type": "refused", "text": text[0].upper() + text[1:]})
+            reply({"type": "refused", "text": str(error)})
         except Exception as error:
             reply({"type": "refused", "text": f"The editor failed, with {error!r}."})
             raise

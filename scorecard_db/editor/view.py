@@ -1,22 +1,23 @@
 """The state that the screen draws. Every figure on it is computed here or below, and each is an aggregate."""
 
 import math
-from typing import Any, get_args
+from typing import Any
 
 from scorecard_db.binning.binned_variable import treatments_of
 from scorecard_db.bins import Bins
 from scorecard_db.editor.changes import fixed_bins, frozen_names, has_own_scale
 from scorecard_db.editor.exploration import Exploration, FineBins, Rates
 from scorecard_db.editor.history import History, Transition, wording
-from scorecard_db.editor.refit import Refit
+from scorecard_db.editor.refit import Refit, points_by_label
 from scorecard_db.editor.workbench import Estimate, why_locked
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.model.card import Bin, CardRecord, Characteristic, Edit
-from scorecard_db.spec.options import Shape, Treatment, VariableOptions
+from scorecard_db.spec.options import Treatment, VariableOptions
 from scorecard_db.text import printable
 
 Json = dict[str, Any]
 
+_SHAPES = ("none", "increasing", "decreasing", "peak", "valley")
 _TREATMENTS = ("fit", "neutral", "worst", "cap")
 _LONGEST_LABEL = 200
 
@@ -103,57 +104,26 @@ class View:
     def _variable(self, name: str) -> Json:
         refit, last = self._shown()
         card, options = refit.record, refit.record.spec.options_for(name)
-        variable = next((each for each in card.variables if each.name == name), None)
-        fine = self._exploration.fine_bins(refit, name, estimated=self.estimate is not None)
-        locked = why_locked(variable) if variable else self._exploration.off_card(card)[name]
-        is_editable = variable is not None and not locked and options.frozen is None
-        shown: Json = {"name": name, "on_card": variable is not None, "why": locked, "bins": [], "fine": []}
-        shown |= {
+        variable = _named(card, name)
+        why = why_locked(variable) if variable else self._exploration.off_card(card)[name]
+        shown: Json = {
+            "name": name,
+            "on_card": variable is not None,
+            "why": why,
             "description": _description(variable, options),
             "frozen": options.frozen is not None,
-            "editable": is_editable,
+            "editable": not why and options.frozen is None,
+            "notices": [each.message for each in card.notices if each.variable == name],
+            "bins": [],
+            "fine": [],
         }
-        shown["notices"] = [
-            each.message[0].upper() + each.message[1:] for each in card.notices if each.variable == name
-        ]
-        if fine is None:
-            return shown
-        bins = fine.coarse
-        shown |= {
-            "kind": bins.kind,
-            "ranges": bins.groups is None,
-            "groups": bins.groups is not None and not bins.cells,
-            "closed": bins.closed,
-        }
-        shown |= {"fine": _fine(fine), "bins": _coarse(fine)}
-        if variable is None:
-            return shown
-        earlier = last and next((each for each in last.before.record.variables if each.name == name), None)
-        fixed, treatments = fixed_bins(card.spec, name), treatments_of(options, bins)
-        for row, bin, before in zip(shown["bins"], variable.bins, _points_before(variable, earlier), strict=True):
-            row |= {"points": bin.points, "before": before, "fixed": bin.id in fixed, "binds": bin.binds}
-            row |= {
-                "constraint": bin.constraint,
-                "treatment": treatments.get(bin.id),
-                "follows": _follows(bin, treatments.get(bin.id)),
-            }
-        is_ordered = bins.has_order or variable.shape != "none"
-        shapes = (
-            [each for each in get_args(Shape) if each not in ("auto", "monotone")]
-            if is_ordered and card.encoding == "dummy"
-            else []
-        )
-        codes = [", ".join(map(bins.spell, code)) for code in bins.code_pools]
-        special = ", ".join(f"[{code}]" if "," in code else code for code in codes)
-        return shown | {
-            "iv": variable.iv,
-            "shape": variable.shape,
-            "shapes": shapes,
-            "special": special if bins.kind == "number" else None,
-            "treatments": _TREATMENTS,
-            "fixable": not locked and has_own_scale(card) and (card.encoding == "dummy" or options.frozen is not None),
-            "periods": self._periods(fine),
-        }
+        if fine := self._exploration.fine_bins(refit, name, estimated=self.estimate is not None):
+            shown |= _drawn(fine)
+            if variable:
+                scored = _scored_bins(card, variable, last and _named(last.before.record, name))
+                shown["bins"] = [counted | own for counted, own in zip(shown["bins"], scored, strict=True)]
+                shown |= _controls(card, variable) | {"iv": variable.iv, "periods": self._periods(fine)}
+        return shown
 
     def _periods(self, fine: FineBins) -> Json | None:
         if not (periods := self._exploration.periods):
@@ -184,10 +154,53 @@ def _change(card: CardRecord, last: Transition) -> Json:
     return {"text": last.text, "base": card.base_points - last.before.record.base_points, "moved": moved}
 
 
-def _points_before(variable: Characteristic, earlier: Characteristic | None) -> list[float | None]:
-    """What each bin scored before the last change, if there was such a bin."""
-    by_label = {earlier.binning.label(bin.id): bin.points for bin in earlier.bins} if earlier else {}
-    return [by_label.get(variable.binning.label(bin.id)) for bin in variable.bins]
+def _named(card: CardRecord, name: str) -> Characteristic | None:
+    return next((each for each in card.variables if each.name == name), None)
+
+
+def _drawn(fine: FineBins) -> Json:
+    bins = fine.coarse
+    return {
+        "kind": bins.kind,
+        "ranges": bins.groups is None and not bins.cells,
+        "groups": bins.groups is not None,
+        "closed": bins.closed,
+        "fine": _fine(fine),
+        "bins": _coarse(fine),
+    }
+
+
+def _scored_bins(card: CardRecord, variable: Characteristic, earlier: Characteristic | None) -> list[Json]:
+    """Each bin's points, now and before the last change, and what holds them."""
+    before, fixed = points_by_label(earlier), fixed_bins(card.spec, variable.name)
+    asked = treatments_of(card.spec.options_for(variable.name), variable.binning)
+    return [
+        {
+            "points": bin.points,
+            "before": before.get(variable.binning.label(bin.id)),
+            "fixed": bin.id in fixed,
+            "binds": bin.binds,
+            "constraint": bin.constraint,
+            "treatment": asked.get(bin.id),
+            "follows": _follows(bin, asked.get(bin.id)),
+        }
+        for bin in variable.bins
+    ]
+
+
+def _controls(card: CardRecord, variable: Characteristic) -> Json:
+    """The choices that suit this variable, and those that stand."""
+    bins, is_dummy = variable.binning, card.encoding == "dummy"
+    takes_shapes = is_dummy and (bins.has_order or variable.shape != "none")
+    pools = [", ".join(map(bins.spell, pool)) for pool in bins.code_pools]
+    can_be_fixed = is_dummy or variable.name in frozen_names(card.spec)
+    return {
+        "shape": variable.shape,
+        "shapes": _SHAPES if takes_shapes else (),
+        "special": ", ".join(f"[{each}]" if "," in each else each for each in pools) if bins.kind == "number" else None,
+        "treatments": _TREATMENTS,
+        "fixable": can_be_fixed and has_own_scale(card) and not why_locked(variable),
+    }
 
 
 def _description(variable: Characteristic | None, options: VariableOptions) -> str:

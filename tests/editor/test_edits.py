@@ -257,3 +257,18 @@ def test_points_cannot_be_held_on_a_scale_that_moves_them(book, spec):
     for edit in (lambda: editor.freeze(but="age"), lambda: editor.fix_points("age", 0, 0)):
         with pytest.raises(sdb.ScorecardError, match="none can be held"):
             edit()
+
+
+def test_a_crossed_characteristic_stays_whole(book):
+    spec = {"variables": {"age_by_home": {"cross": ["age", "home"]}}, "selection": {"criterion": "none"}}
+    card = sdb.fit(book, target="bad", include=["age", "utilisation", "age_by_home"], spec=spec)
+    editor = card.edit(book).split("age", at=51.5).rebin("utilisation").freeze("age_by_home").drop("age")
+    assert labels(editor.card, "age_by_home") == labels(card, "age_by_home")
+    assert_is_the_fit_of_its_spec(editor.card, book)
+    editor._view.choose("age_by_home")
+    shown = editor._view.state(with_gains=True)["variable"]["bins"]
+    assert [each["samples"][0]["rows"] for each in shown] == card.table("age_by_home")["rows"].tolist()
+    with pytest.raises(sdb.ScorecardError, match="a table on two variables"):
+        editor.merge("age_by_home", [0, 1])
+    with pytest.raises(sdb.ScorecardError, match="Undo"):
+        editor.drop("age_by_home").add("age_by_home")

@@ -95,7 +95,7 @@ function shareMarks(layout, scale) {
 function pointMarks(state, layout, scale) {
   return [...layout.coarse, ...layout.aside].map(({ left, right, points, before }) => {
     const [zero, y] = [scale.y(0), scale.y(points)];
-    const tone = points >= 0 === state.higher_is_safer ? "safe" : "risky";
+    const tone = !state.logistic ? "bar sample-0" : points >= 0 === state.higher_is_safer ? "safe" : "risky";
     const inset = Math.min(3, (right - left) / 5);
     return [
       svg("rect", { class: tone, x: left + inset, width: right - left - 2 * inset, y: Math.min(zero, y), height: Math.abs(zero - y) }),
@@ -107,10 +107,9 @@ function pointMarks(state, layout, scale) {
 
 // Categories are named, and slant where they are crowded. So are ranges if there is room, and otherwise their cuts.
 function bottomLabels(variable, layout, y) {
-  const text = (column) => column.label.replace(/^special /, "");
-  const fits = (column) => text(column).length * CHARACTER <= column.right - column.left;
-  const level = (column) => svg("text", { class: "tick", x: middle(column), y }, clipped(text(column), Math.floor((column.right - column.left) / 5.6)));
-  const slanted = (column) => svg("text", { class: "tick end", transform: `translate(${middle(column) + 3} ${y - 4}) rotate(-40)` }, clipped(text(column), 14));
+  const fits = (column) => column.label.length * CHARACTER <= column.right - column.left;
+  const level = (column) => svg("text", { class: "tick", x: middle(column), y }, clipped(column.label, Math.floor((column.right - column.left) / 5.6)));
+  const slanted = (column) => svg("text", { class: "tick end", transform: `translate(${middle(column) + 3} ${y - 4}) rotate(-40)` }, clipped(column.label, 14));
   const named = (some) => some.map(some.every((column) => fits(column) || column.right - column.left > 60) ? level : slanted);
   const aside = named(layout.aside);
   if (!variable.ranges || layout.fine.every(fits)) return [aside, named(layout.fine.filter((_, at) => at % Math.ceil(11 / layout.slot) === 0))];
@@ -257,7 +256,7 @@ export function chartLegend(state) {
     { class: "legend" },
     state.samples.map((sample, at) => html("li", {}, swatch(marker(at, 8, 6)), sample.name)),
     state.variable.on_card && html("li", {}, fine, "fine bins"),
-    state.variable.bins.some((bin) => bin.before != null && bin.before !== bin.points) && html("li", {}, before, "points before"),
+    state.variable.bins.some((bin) => bin.samples[0].rows && bin.before != null && bin.before !== bin.points) && html("li", {}, before, "points before"),
     html("li", {}, "95% intervals"),
   );
 }

@@ -1,5 +1,5 @@
 // The editor on screen. It draws the state that Python sends, and sends back what the user asks: it computes no figure.
-import { button, html, plural } from "./dom.js";
+import { button, html, plural, sentence } from "./dom.js";
 import { editHistory, figures, lastChange, sqlPanel, toolbar, variableList } from "./panels.js";
 import { variablePanel } from "./variable.js";
 
@@ -96,7 +96,7 @@ export function mount(host, send) {
     };
     redraw(alerts, [lost, refusal], () => [
       lost && html("p", { class: "notice review" }, lost),
-      refusal && html("p", { class: "notice fail" }, html("span", {}, refusal), button("dismiss", "Dismiss", dismiss, { class: "link" })),
+      refusal && html("p", { class: "notice fail" }, html("span", {}, sentence(refusal)), button("dismiss", "Dismiss", dismiss, { class: "link" })),
     ]);
   }
 

@@ -14,7 +14,7 @@ function controls(state, edit, act) {
   const others = state.variables.filter((each) => each.on_card && each.name !== variable.name);
   const isAlone = !variable.frozen && others.every((each) => each.frozen);
   return [
-    shapes.length > 0 && html("label", {}, "Risk", choice("shape", "Shape of risk", shapes, variable.shape, (shape) => edit("set_shape", { shape }), { disabled })),
+    shapes.length > 0 && html("label", {}, "Shape", choice("shape", "Shape of risk", shapes, variable.shape, (shape) => edit("set_shape", { shape }), { disabled })),
     variable.special != null && html("label", {}, "Special codes", entry("special", "Special codes", variable.special, setCodes, { disabled, placeholder: "none", size: 9 })),
     html("span", { class: "spacer" }),
     others.length > 0 && (isAlone
@@ -97,6 +97,14 @@ function remarks(bin) {
   return html("td", { class: "remarks" }, was, held);
 }
 
+// The table names only the largest categories, so any can also be moved by its name.
+function typedMove(variable, edit) {
+  const groups = [[null, "a new group"], ...variable.bins.filter((bin) => bin.id >= 0).map((bin) => [bin.id, `bin ${bin.id}`]), [OTHER, "other"]];
+  const into = choice("into", "The bin to move it to", groups, null, () => {});
+  const move = (category) => edit("regroup", { categories: [category], to: groups[into.selectedIndex][0] });
+  return html("label", {}, "Move to", into, entry("move", "The category to move", "", move, { size: 16, placeholder: "category, Enter" }));
+}
+
 function binTable(state, edit) {
   const { variable, samples } = state;
   const ticked = () => [...table.querySelectorAll("[type=checkbox]:checked")].map((box) => Number(box.value));
@@ -122,7 +130,7 @@ function binTable(state, edit) {
   const heading = (text, kind = "number") => html("th", { class: kind, scope: "col" }, text);
   const table = html(
     "table",
-    { class: "bins" },
+    { class: variable.groups ? "bins grouped" : "bins" },
     html("thead", {},
       html("tr", { class: "groups" }, html("td", { colspan: variable.ranges ? 5 : 4 }), samples.map((sample, at) => [
         !at && html("td", { class: "wide" }), html("td", { class: at > 0 && "wide" }), html("th", { class: "number" }, html("span", {}, sample.name)),
@@ -133,7 +141,7 @@ function binTable(state, edit) {
       variable.groups && variable.editable && html("tr", { "data-group": NEW_GROUP, class: "new" }, html("td"), html("td", { colspan: 4 + 2 * samples.length }, "Move a category here for a new group"))),
   );
   const split = variable.ranges && html("label", {}, "New cut at", entry("split", "New cut at", "", (at) => edit("split", { at }), { size: 10, placeholder: "value, Enter" }));
-  return [html("div", { class: "scrolls" }, table), variable.editable && html("div", { class: "controls" }, merge, split)];
+  return [html("div", { class: "scrolls" }, table), variable.editable && html("div", { class: "controls" }, merge, split || typedMove(variable, edit))];
 }
 
 function hint(variable) {
@@ -154,7 +162,7 @@ export function variablePanel(state, width, act) {
     variable.description && html("p", { class: "note" }, variable.description),
     !variable.on_card && html("p", { class: "note" }, `${sentence(variable.why)}.`),
     html("div", { class: "controls" }, controls(state, edit, act)),
-    variable.notices.map((notice) => html("p", { class: "notice review" }, notice)),
+    variable.notices.map((notice) => html("p", { class: "notice review" }, sentence(notice))),
     variable.bins.length > 0 && [binChart(state, width, edit), chartLegend(state)],
     variable.on_card && [html("p", { class: "note" }, hint(variable)), binTable(state, edit)],
     variable.periods && [

@@ -132,8 +132,8 @@ def test_with_the_keyboard_alone(opened, first, book):
     enter("note 7", "Private banking")
     screen.settle()
 
-    enter_filter = screen.root.get_by_role("searchbox")
-    enter_filter.fill("")
+    search = screen.root.get_by_role("searchbox")
+    search.fill("")
     for key in ("ArrowDown", "ArrowDown", "ArrowDown", "ArrowDown", "Enter"):
         keys.press(key)
     tab_to("category car")
@@ -141,6 +141,8 @@ def test_with_the_keyboard_alone(opened, first, book):
     keys.press("Enter")
     screen.expect_edits(8, "moved car to")
     expect(screen["category car"]).to_be_focused()
+    enter("move", "Medical")
+    screen.expect_edits(9, "moved medical to a new group")
 
     card = sdb.load(server.out)
     assert labels(card, "income") == ["(-inf, 21500)", "[21500, 50000)", "[50000, 80000)", "[80000, inf)"]

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 from scipy.special import expit, ndtri
 
 from scorecard_db.numerics.arrays import Floats
+from scorecard_db.numerics.backfitting import Backfit, Directions, Likelihood
 from scorecard_db.numerics.design import Design, Effects, Term
 from scorecard_db.numerics.fitting import Fitter, invert
 
@@ -27,8 +28,8 @@ LEAST_TYPICAL_SPREAD = 0.05
 LEAST_LOG_BAYES_FACTOR = 1.5
 MATERIAL_GAIN = 2e-4
 """Without clear evidence, a variable must be more likely real than not, and take this share off the loss."""
-LEAST_LOG_ODDS_OF_REAL = 0.0
-AGAINST = True
+MADE_UP_REAL = 0.5
+MOST_LOG_ODDS_OF_REAL = 10.0
 NEAR_COPY = 0.99
 ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
@@ -63,8 +64,12 @@ class Smoothed(NamedTuple):
     smoothing: float | None
     """None to learn it."""
     kept: bool
-    own_risk: Floats | None = None
-    """Where its weights must follow its own risk: coefficients that do so have a positive product with this."""
+
+    def prior(self, smoothing: float, rows: float) -> Floats:
+        """The precision of each coefficient."""
+        prior: Floats = rows * self.term.penalty.diagonal()
+        prior[: self.size] = smoothing
+        return prior
 
 
 class Removal(NamedTuple):
@@ -72,16 +77,6 @@ class Removal(NamedTuple):
     gain: float
     """The log-likelihood that it was expected to add."""
     copy_of: str | None = None
-    against_own_risk: bool = False
-
-
-class _Worth(NamedTuple):
-    gain: float
-    """The log-likelihood that a variable is expected to add on new rows."""
-    as_learned: float
-    """Its log Bayes factor, under the smoothing that it has."""
-    as_ordinary: float
-    """The same, if it had an effect of at least an ordinary size. Only this can speak against a weak variable."""
 
 
 class Posterior:
@@ -99,6 +94,8 @@ class Posterior:
         """The variance of a row's residual, under the linear loss."""
         self._typical_variance, self._log_odds_of_real = FIRST_SPREAD**2, 0.0
         self._information = self._covariance = np.zeros((0, 0))
+        self._prior = np.zeros(0)
+        self._all_candidates = self.design, self._information
 
     @property
     def effects(self) -> Effects:
@@ -110,6 +107,7 @@ class Posterior:
         for round_number in range(ROUNDS):
             self._step(round_number in FRESH_HESSIAN, round_number in EXACT_GRADIENT)
             if round_number == FIRST_DROPPING_ROUND:
+                self._all_candidates = self.design, self._information
                 self._weigh_candidates(screened_out)
             if round_number >= FIRST_DROPPING_ROUND:
                 dropped += self._drop_copies() + self._drop(None)
@@ -127,26 +125,35 @@ class Posterior:
             self._step(fresh_hessian=True, exact_gradient=len(self.variables) <= most)
         return dropped
 
-    def curve(self, term: Term) -> Floats:
-        """A variable's weight for each code."""
-        return np.asarray(term.basis[:-1] @ self.x[self.design.slices[term.name]])
+    def backfit(self) -> Backfit:
+        """Over all the candidates, about the mode. Each variable that is still in is on its card as one curve."""
+        design, information = self._all_candidates
+        x = np.zeros(design.size)
+        x[design.positions(self.design.terms)] = self.x
+        gradient = design.pull(self.fitter.estimated_gradient(self.effects, design.columns).effects)
+        backfit = Backfit(design, Likelihood(information, information @ x - self.rows * gradient))
+        for each in self.variables:
+            own = self.x[self.design.slices[each.term.name]]
+            curve = own / np.linalg.norm(own) if own.any() else np.eye(len(own))[0]
+            backfit.put(each.term.name, Directions(curve[:, None], np.array([self.prior(each) @ curve**2])))
+        return backfit
 
-    def degrees(self) -> dict[str, float]:
-        """How many of each variable's smoothed coefficients the rows have set."""
-        set_by_rows = 1 - self._prior() * self._covariance.diagonal()
-        return {each.term.name: max(float(set_by_rows[self._smoothed(each)].sum()), 1e-9) for each in self.variables}
+    def prior(self, variable: Smoothed) -> Floats:
+        return variable.prior(self.smoothing[variable.term.name], self.rows)
 
-    def hold(self, term: Term, x: Floats) -> None:
-        """Fixes a term's coefficients. Those not yet fixed make up for the change as far as they can."""
-        own = self.design.slices[term.name]
-        gain = self._covariance[:, own] @ np.linalg.inv(self._covariance[own, own])
-        self.x = self.x + gain @ (x - self.x[own])
-        across, whole = self._covariance[own].copy(), np.asfortranarray(self._covariance)
-        self._covariance = blas.dgemm(-1, gain, across, 1, whole, overwrite_c=True)
+    def earns_a_place(self, variable: Smoothed, given_others: Likelihood) -> bool:
+        """On clear evidence, or if it is more likely real than not and is expected to gain enough."""
+        prior = self.prior(variable)
+        as_learned = given_others.log_bayes_factor(prior, self.dispersion)
+        if as_learned + min(self._log_odds_of_real, 0) >= LEAST_LOG_BAYES_FACTOR:
+            return True
+        is_material = given_others.gain(prior) >= MATERIAL_GAIN * self.fitter.null_loss * self.rows
+        return is_material and self._as_ordinary(variable, given_others) + self._log_odds_of_real > 0
 
     def _step(self, fresh_hessian: bool, exact_gradient: bool) -> None:
         """One damped Newton step to the mode under the current smoothing."""
-        fitter, design, x, prior, effects = self.fitter, self.design, self.x, self._prior(), self.effects
+        fitter, design, x, effects = self.fitter, self.design, self.x, self.effects
+        prior = self._prior = np.concatenate([[0], *map(self.prior, self.variables)])
         if not len(self._information) or (fresh_hessian and not fitter.patterns.loss.is_quadratic):
             self._information = self.rows * fitter.patterns.hessian(design, effects)
         found = (fitter.gradient if exact_gradient else fitter.estimated_gradient)(effects, design.columns)
@@ -174,7 +181,8 @@ class Posterior:
             return
         names, blocks = [each.term.name for each in learned], [self._smoothed(each) for each in learned]
         squares = np.array([self.x[own] @ self.x[own] for own in blocks])
-        degrees = np.array(list(map(self.degrees().get, names)))
+        set_by_rows = 1 - self._prior * self._covariance.diagonal()
+        degrees = np.array([max(float(set_by_rows[own].sum()), 1e-9) for own in blocks])
         for _ in range(5):
             variances = (squares + SHARED_DEGREES * self._typical_variance) / (degrees + SHARED_DEGREES)
             # Two made-up variables steady the typical variance where there are few.
@@ -184,14 +192,26 @@ class Posterior:
 
     def _weigh_candidates(self, screened_out: int) -> None:
         """The odds that a candidate is real, by EM on the Bayes factors: the more noise, the more proof is asked."""
-        prior = self._prior()
-        factors = np.array([self._worth(each, prior).as_ordinary for each in self.variables])
-        for _ in range(50):
-            real = float(expit(self._log_odds_of_real + factors).sum())
-            self._log_odds_of_real = math.log((real + 1) / (len(factors) - real + 1))
-        # Variables that hide each other look like noise until some have left, so the odds have a floor.
-        kept_by_screening = len(factors) / (len(factors) + screened_out)
-        self._log_odds_of_real = max(self._log_odds_of_real, LEAST_LOG_ODDS_OF_REAL) + math.log(kept_by_screening)
+        null = self.fitter.estimated_gradient(Effects(self.fitter.null_intercept, {}), self.design.columns).effects
+        pull, factors = -self.rows * self.design.pull(null), []
+        at_null = self.fitter.patterns.irls_weights(
+            self.fitter.patterns.margins(Effects(self.fitter.null_intercept, {}))
+        )
+        by_code = self.fitter.patterns.sums(self.rows * at_null, self.design.columns).columns
+        for each in self.variables:
+            # Variables that hide each other look like noise beside the rest, but not alone.
+            term = each.term
+            alone = Likelihood(term.basis.T * by_code[term.column] @ term.basis, pull[self.design.slices[term.name]])
+            factors.append(max(self._as_ordinary(each, found) for found in (alone, self._given_others(each))))
+        for _ in range(100):
+            real = float(expit(self._log_odds_of_real + np.array(factors)).sum())
+            self._log_odds_of_real = math.log((real + MADE_UP_REAL) / (len(factors) - real + screened_out + 1))
+        self._log_odds_of_real = min(self._log_odds_of_real, MOST_LOG_ODDS_OF_REAL)
+
+    def _as_ordinary(self, variable: Smoothed, likelihood: Likelihood) -> float:
+        """Its log Bayes factor if its effect had at least an ordinary size. Only this can speak against a weak one."""
+        smoothing = min(self.smoothing[variable.term.name], self.dispersion / FIRST_SPREAD**2)
+        return likelihood.log_bayes_factor(variable.prior(smoothing, self.rows), self.dispersion)
 
     def _drop_copies(self) -> list[Removal]:
         """Copies would share one effect between them, and each would look useful for doubling its prior."""
@@ -217,62 +237,45 @@ class Posterior:
 
     def _drop(self, down_to: float | None) -> list[Removal]:
         """Backward elimination, weakest first: to a given size, or else of those that add nothing."""
-        dropped, prior = [], self._prior()
+        dropped = []
         while len(self.variables) > (down_to or 0):
-            worth = [(self._worth(each, prior), each) for each in reversed(self.variables) if not each.kept]
-            against = [each for each in worth if self._earns_a_place(each[0]) and self._is_against(each[1])]
-            worth = against or [each for each in worth if down_to or not self._earns_a_place(each[0])]
-            if not worth:
+            weakest = next((each for each in self._by_gain() if down_to or not self.earns_a_place(*each[1:])), None)
+            if weakest is None:
                 break
-            figures, worst = min(worth, key=lambda each: each[0].gain)
-            self._remove(worst)
-            dropped.append(Removal(worst.term.name, figures.gain, against_own_risk=bool(against)))
+            self._remove(weakest[1])
+            dropped.append(Removal(weakest[1].term.name, weakest[0]))
         self._compact()
         return dropped
 
-    def _is_against(self, variable: Smoothed) -> bool:
-        own = self.x[self.design.slices[variable.term.name]]
-        return AGAINST and variable.own_risk is not None and float(variable.own_risk @ own) < 0
-
-    def _earns_a_place(self, worth: _Worth) -> bool:
-        is_material = worth.gain >= MATERIAL_GAIN * self.fitter.null_loss * self.rows
-        is_likely = worth.as_ordinary + self._log_odds_of_real > 0
-        return worth.as_learned + min(self._log_odds_of_real, 0) >= LEAST_LOG_BAYES_FACTOR or (
-            is_material and is_likely
-        )
+    def _by_gain(self) -> list[tuple[float, Smoothed, Likelihood]]:
+        """The variables that may leave, weakest first."""
+        found = []
+        for each in reversed(self.variables):
+            if not each.kept:
+                x, likelihood = self.x[self.design.slices[each.term.name]], self._given_others(each)
+                found.append((float(f"{(likelihood.pull @ x - self.prior(each) @ x**2) / 2:.6g}"), each, likelihood))
+        return sorted(found, key=lambda each: each[0])
 
     def _remove(self, variable: Smoothed) -> None:
-        self.hold(variable.term, np.zeros(variable.term.size))
+        """Sets its coefficients to 0. The others make up for that as far as they can."""
+        own = self.design.slices[variable.term.name]
+        gain = self._covariance[:, own] @ np.linalg.inv(self._covariance[own, own])
+        self.x = self.x - gain @ self.x[own]
+        across, whole = self._covariance[own].copy(), np.asfortranarray(self._covariance)
+        self._covariance = blas.dgemm(-1, gain, across, 1, whole, overwrite_c=True)
         self.variables = [each for each in self.variables if each is not variable]
 
     def _compact(self) -> None:
         if len(self.variables) < len(self.design.terms):
             kept = self.design.positions([each.term for each in self.variables])
             self.design, self.x = Design([each.term for each in self.variables]), self.x[kept]
-            self._information = self._information[np.ix_(kept, kept)]
+            self._information, self._prior = self._information[np.ix_(kept, kept)], self._prior[kept]
             self._covariance = self._covariance[np.ix_(kept, kept)]
 
-    def _worth(self, variable: Smoothed, prior: Floats) -> _Worth:
-        """Given the other variables. A Bayes factor is the prior's density at zero over the posterior's."""
+    def _given_others(self, variable: Smoothed) -> Likelihood:
         own = self.design.slices[variable.term.name]
-        precision, x, learned = np.linalg.inv(self._covariance[own, own]), self.x[own], prior[own]
-        pull, ordinary = precision @ x, learned.copy()
-        ordinary[: variable.size] = np.minimum(ordinary[: variable.size], self.dispersion / FIRST_SPREAD**2)
-
-        def log_bayes_factor(under: Floats) -> float:
-            factor = lapack.dpotrf(precision + np.diag(under - learned), lower=True)[0]
-            distance = float(pull @ lapack.dpotrs(factor, pull, lower=True)[0]) / self.dispersion
-            return (distance + float(np.log(under / factor.diagonal() ** 2).sum())) / 2
-
-        gain = float(pull @ x - learned @ x**2) / 2
-        return _Worth(float(f"{gain:.6g}"), log_bayes_factor(learned), log_bayes_factor(ordinary))
-
-    def _prior(self) -> Floats:
-        prior = np.zeros(self.design.size)
-        for each in self.variables:
-            prior[self.design.slices[each.term.name]] = self.rows * each.term.penalty.diagonal()
-            prior[self._smoothed(each)] = self.smoothing[each.term.name]
-        return prior
+        precision = np.linalg.inv(self._covariance[own, own])
+        return Likelihood(precision - np.diag(self._prior[own]), precision @ self.x[own])
 
     def _smoothed(self, variable: Smoothed) -> slice:
         start = self.design.slices[variable.term.name].start

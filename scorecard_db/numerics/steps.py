@@ -19,6 +19,8 @@ TURN_SHARE = 0.05
 """The least share of the bin at a peak or valley. A smaller one would be a lone spike."""
 CLEAR = 2.0
 """Two bad rates clearly differ if they are this many standard errors apart."""
+NEEDED = 1e-6
+PER_STEP = 0.0
 BIN_COST = 0.5
 THIN_BIN_COST = 3.0
 """In deviance: what a bin must be expected to gain on new rows, and what a thin bin must gain besides."""
@@ -39,20 +41,28 @@ class OwnRisk(NamedTuple):
     rate: Floats
     rows: Floats
     """Effective rows."""
-    variance: float
-    """Of one row's target."""
+    has_classes: bool
+    """If not, the target is continuous and standardised."""
 
-    def take(self, order: Indices) -> "OwnRisk":
-        return OwnRisk(self.rate[order], self.rows[order], self.variance)
+    def take(self, index: Indices | tuple[slice | None, ...] | slice) -> "OwnRisk":
+        return OwnRisk(self.rate[index], self.rows[index], self.has_classes)
 
     def merged(self, starts: Indices) -> "OwnRisk":
         rows = np.add.reduceat(self.rows, starts)
-        return OwnRisk(np.add.reduceat(self.rate * self.rows, starts) / (rows + 1e-100), rows, self.variance)
+        return OwnRisk(np.add.reduceat(self.rate * self.rows, starts) / (rows + 1e-100), rows, self.has_classes)
+
+    def above(self, other: "OwnRisk") -> Floats:
+        """By how many standard errors each bin is riskier than the other's: the two-proportion z. About 0 if empty."""
+        rows, other_rows = self.rows + 1e-100, other.rows + 1e-100
+        noise = 1 / rows + 1 / other_rows
+        if self.has_classes:
+            pooled = (self.rate * rows + other.rate * other_rows) / (rows + other_rows)
+            noise *= np.maximum(pooled * (1 - pooled), 1e-12)
+        return np.asarray(np.round((self.rate - other.rate) / np.sqrt(noise), 8))
 
     def gaps(self) -> Floats:
-        """[a, b]: by how many standard errors bin a is riskier than bin b. It is about 0 if either is empty."""
-        noise = self.variance / np.maximum(self.rows, 1e-100)
-        return np.asarray(np.round((self.rate[:, None] - self.rate) / np.sqrt(noise[:, None] + noise), 8))
+        """[a, b]: by how many standard errors bin a is riskier than bin b."""
+        return self.take(np.s_[:, None]).above(self)
 
 
 @dataclass(frozen=True)
@@ -88,9 +98,9 @@ class StepSearch:
         rise = height[1:] - height[:, :-1, None]
         self._allowed = {sign: sign * rise > rules.min_step + 1e-9 for sign in (1, -1)}
         if rules.follows_own_risk:
-            noise = own.variance / rows
-            gap = (rate[1:] - rate[:, :-1, None]) / np.sqrt(noise[1:] + noise[:, :-1, None])
-            needed = np.where(thin[1:] | thin[:, :-1, None], CLEAR, 1e-6)
+            runs = OwnRisk(rate, rows, own.has_classes)
+            gap = runs.take(np.s_[1:]).above(runs.take(np.s_[:, :-1, None]))
+            needed = np.where(thin[1:] | thin[:, :-1, None], CLEAR, np.minimum(NEEDED + PER_STEP * np.abs(rise), CLEAR))
             self._allowed = {sign: allowed & (sign * gap > needed) for sign, allowed in self._allowed.items()}
         self._allowed[0] = self._allowed[1] | self._allowed[-1]
         self._barrier = {sign: np.where(allowed, 0, -np.inf) for sign, allowed in self._allowed.items()}

@@ -29,8 +29,6 @@ class Classed(NamedTuple):
     variable: BinnedVariable
     steps: Floats
     """By fine bin."""
-    lost: float
-    """The deviance that the steps give up."""
 
 
 def coarse_class(
@@ -41,7 +39,7 @@ def coarse_class(
     merged = _merged(variable, curve, information, TURN_COST + degrees, own_signs)
     position = merged.pool[merged.position_of_code]
     steps = np.bincount(position, information * curve)[position] / np.bincount(position, information)[position]
-    return Classed(merged, steps, float(information @ (steps - curve) ** 2))
+    return Classed(merged, steps)
 
 
 def without_idle_steps(variable: BinnedVariable, weights: Floats, points: Floats, own_signs: bool) -> BinnedVariable:

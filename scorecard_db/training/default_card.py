@@ -15,15 +15,13 @@ from scorecard_db.progress import announce
 from scorecard_db.training.coarse_classing import without_idle_steps
 from scorecard_db.training.encoding import Encoded, encode
 from scorecard_db.training.final_fit import FinalFit, Solve, fit_terms
-from scorecard_db.training.joint_classing import NO_STEP, class_jointly, is_required
+from scorecard_db.training.joint_classing import LEAST_CONTRIBUTION, NO_STEP, class_jointly, is_required
 from scorecard_db.training.points import scale_to_points
 from scorecard_db.training.signs import follows_own_risk
 from scorecard_db.training.strategy import Chosen, Strategy
 
 ESTIMATES = 3
 """Fits on a sampled working set. A pass between each and the next brings it about ten times nearer to the exact fit."""
-LEAST_CONTRIBUTION = 5e-4
-"""The share of the loss that a variable must take off, given the others."""
 
 
 class DefaultCard(Strategy):

@@ -7,22 +7,29 @@ from dataclasses import replace
 import numpy as np
 
 from scorecard_db.binning.binned_variable import BinnedVariable
-from scorecard_db.binning.shapes import asked_shape, names_bin_ids
+from scorecard_db.binning.shapes import names_bin_ids
 from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.design import Design, Effects
+from scorecard_db.numerics.backfitting import Directions, Likelihood
+from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.screening import screen
 from scorecard_db.numerics.smoothing import Posterior, Smoothed
 from scorecard_db.spec import Spec
 from scorecard_db.training.checks import check_size
-from scorecard_db.training.coarse_classing import DIRECTED, Classed, coarse_class, split_by_own_risk
+from scorecard_db.training.coarse_classing import coarse_class, split_by_own_risk
 from scorecard_db.training.encoding import smooth_term
 from scorecard_db.training.selection_log import SelectionLog
-from scorecard_db.training.signs import follows_own_risk
+from scorecard_db.training.signs import follows_own_risk, own_risk
 
 MOST_FITTED_JOINTLY = 100
 KEPT_BY_SCREENING = 80
 MOST_EXTRA_SMOOTHING = 10
+SWEEPS = 2
+REENTRY = 1
+STAY = True
+LEAST_CONTRIBUTION = 2e-4
+"""The share of the loss that a variable must take off, given the others."""
+ADDS_NOTHING = "it adds nothing to the other variables"
 AGAINST_OWN_RISK = "beside the other variables, its points would run against its own bad rates"
 NO_STEP = "beside the other variables, no step in its points is large enough to matter"
 
@@ -31,42 +38,107 @@ def class_jointly(
     variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, log: SelectionLog
 ) -> tuple[list[BinnedVariable], Effects]:
     """The variables that are worth keeping, with their bins, shapes and smoothing; and their steps, by code."""
-    rows, own_signs = variables[0].rows.effective_rows, follows_own_risk(spec)
-    posterior = Posterior(fitter, _short_list(variables, fitter, spec, log), rows)
-    for removal in posterior.learn(screened_out=len(variables) - len(posterior.variables)):
-        reason = "it adds nothing to the other variables"
-        if removal.copy_of:
-            reason += f": it is a near copy of {removal.copy_of!r}"
-        log.remove(removal.name, AGAINST_OWN_RISK if removal.against_own_risk else reason, removal.gain / rows)
-    most = spec.selection.max_variables or math.inf
-    for removal in posterior.shrink_to(most):
-        log.remove(removal.name, f"it adds less than the others, and max_variables is {most}", removal.gain / rows)
+    rows, most = variables[0].rows.effective_rows, spec.selection.max_variables or math.inf
+    candidates = _short_list(variables, fitter, spec, log)
+    posterior = Posterior(fitter, candidates, rows)
+    removals = posterior.learn(screened_out=len(variables) - len(candidates))
+    for name, gain, original in removals:
+        log.remove(name, ADDS_NOTHING + (f": it is a near copy of {original!r}" if original else ""), gain / rows)
+    for name, gain, _ in posterior.shrink_to(most):
+        log.remove(name, f"it adds less than the others, and max_variables is {most}", gain / rows)
 
-    patterns, terms = fitter.patterns, {term.name: term for term in posterior.design.terms}
-    by_code = patterns.sums(patterns.irls_weights(patterns.margins(posterior.effects)), posterior.design.columns)
-    degrees = posterior.degrees()
+    copies = {each.name for each in removals if each.copy_of}
+    classing = _Classing(posterior, variables, spec, log)
+    for sweep in range(SWEEPS):
+        # Those that agree least with their own bad rates go first, so that the others can make up for what they lose.
+        for each in sorted((each for each in candidates if classing.has(each)), key=classing.agreement):
+            classing.revisit(each)
+        if sweep < REENTRY:
+            for each in sorted((each for each in candidates if not classing.has(each)), key=classing.promise):
+                if each.term.name not in copies and len(classing.backfit.card) < most:
+                    classing.revisit(each)
+    return [classing.classed[each.term.name] for each in candidates if classing.has(each)], classing.backfit.effects()
 
-    def classed(variable: BinnedVariable) -> Classed:
-        information = by_code.columns[variable.column][:-1] * rows / posterior.dispersion
-        curve = posterior.curve(terms[variable.name])
-        return coarse_class(variable, curve, information, degrees[variable.name], own_signs)
 
-    # The variable that steps suit least goes first, so that the others can make up for what it loses.
-    kept = {each.name: each for each in variables if each.name in terms}
-    for variable in sorted(kept.values(), key=lambda each: -round(classed(each).lost, 6)):
-        name, curve = variable.name, posterior.curve(terms[variable.name])
-        kept[name], steps, _ = classed(variable)
-        with_level = np.column_stack([terms[name].basis[:-1], variable.is_fitted])
-        posterior.hold(terms[name], np.linalg.lstsq(with_level, steps, rcond=1e-10)[0][:-1])
-        if kept[name].filled_bins < 2 and is_required(variable, spec):
-            kept[name] = split_by_own_risk(variable)
-        elif kept[name].filled_bins < 2:
-            del kept[name]
-            is_against = own_signs and _own_residuals(variable) @ curve < 0
-            log.remove(name, AGAINST_OWN_RISK if is_against else NO_STEP, 0.0)
-    effects = posterior.effects
-    gradient = fitter.estimated_gradient(effects, effects.columns).effects
-    return [_with_smoothing(each, posterior, gradient) for each in kept.values()], effects
+class _Classing:
+    """Coarse-classes one variable at a time, given the others as they stand. It may leave the card, or come back."""
+
+    def __init__(
+        self, posterior: Posterior, variables: Sequence[BinnedVariable], spec: Spec, log: SelectionLog
+    ) -> None:
+        self.posterior, self.log, self.own_signs = posterior, log, follows_own_risk(spec)
+        self.fine = {each.name: each for each in variables}
+        self.classed: dict[str, BinnedVariable] = {}
+        self.backfit, patterns = posterior.backfit(), posterior.fitter.patterns
+        irls_weights = patterns.irls_weights(patterns.margins(posterior.effects)) * posterior.rows
+        self._information = patterns.sums(irls_weights / posterior.dispersion, self.backfit.design.columns).columns
+
+    def has(self, candidate: Smoothed) -> bool:
+        return candidate.term.name in self.backfit.card
+
+    def agreement(self, candidate: Smoothed) -> float:
+        """The correlation of its curve with its own bad rates."""
+        variable, likelihood = self.fine[candidate.term.name], self.backfit.given_others(candidate.term.name)
+        curve = candidate.term.basis[:-1] @ likelihood.mode(self.posterior.prior(candidate))
+        own = own_risk(variable).rate - variable.rows.mean
+        size = math.sqrt(float(variable.share @ curve**2) * float(variable.share @ own**2))
+        return round(float(variable.share @ (curve * own)) / (size or 1), 6)
+
+    def promise(self, candidate: Smoothed) -> float:
+        """Sorts the candidate that would gain most first."""
+        return -self.backfit.given_others(candidate.term.name).gain(self.posterior.prior(candidate))
+
+    def revisit(self, candidate: Smoothed) -> None:
+        posterior, name, was_in = self.posterior, candidate.term.name, self.has(candidate)
+        likelihood, prior = self.backfit.given_others(name), posterior.prior(candidate)
+        if not (was_in and (STAY or candidate.kept)) and not posterior.earns_a_place(candidate, likelihood):
+            if was_in:
+                del self.backfit.card[name]
+                self.log.remove(name, ADDS_NOTHING, likelihood.gain(prior) / posterior.rows)
+            return
+        variable, directions = self._stepped(candidate, likelihood)
+        gain = likelihood.along(directions.basis).gain(directions.prior) / posterior.rows
+        if candidate.kept or gain >= LEAST_CONTRIBUTION * posterior.fitter.null_loss:
+            self.classed[name] = variable
+            self.backfit.put(name, directions)
+            if not was_in:
+                self.log.enter(name, gain)
+        elif was_in:
+            is_against = self.own_signs and self.agreement(candidate) < 0
+            del self.backfit.card[name]
+            self.log.remove(name, AGAINST_OWN_RISK if is_against else NO_STEP, gain)
+
+    def _stepped(self, candidate: Smoothed, likelihood: Likelihood) -> tuple[BinnedVariable, Directions]:
+        posterior, fine = self.posterior, self.fine[candidate.term.name]
+        prior, basis = posterior.prior(candidate), candidate.term.basis[:-1]
+        covariance = np.linalg.inv(likelihood.information + np.diag(prior))
+        degrees = float(np.sum(1 - prior * covariance.diagonal(), where=np.arange(len(prior)) < candidate.size))
+        curve, information = basis @ covariance @ likelihood.pull, self._information[fine.column][:-1]
+        variable, steps = coarse_class(fine, curve, information, degrees, self.own_signs)
+        if variable.filled_bins < 2 and candidate.kept:
+            variable = split_by_own_risk(fine)
+        coarse = Smoothed(*smooth_term(variable), None, candidate.kept)
+        in_fine = np.linalg.lstsq(basis, coarse.term.basis[:-1], rcond=1e-10)[0]
+        smoothing = posterior.smoothing[fine.name]
+        if fine.options.smoothing is None:
+            with_level = np.column_stack([coarse.term.basis[:-1], fine.is_fitted])
+            x = np.linalg.lstsq(with_level, steps, rcond=1e-10)[0][:-1]
+            smoothing = _keeping_size(variable, smoothing, likelihood.along(in_fine), x, coarse.size)
+            variable = replace(variable, smoothing=smoothing)
+        return variable, Directions(in_fine, coarse.prior(smoothing, posterior.rows))
+
+
+def _keeping_size(variable: BinnedVariable, smoothing: float, likelihood: Likelihood, x: Floats, size: int) -> float:
+    """The smoothing under which a refit leaves the steps x at their size. The first `size` of them are smoothed.
+
+    The cuts fell where the rows' noise favours a step, so under the fine bins' smoothing a refit would overstate them.
+    """
+    pull, x = (likelihood.pull - likelihood.information @ x)[:size], x[:size]
+    if variable.candidate.is_mergeable and x @ x > 1e-18:
+        # A group's prior narrows with its categories, which is too much where one of them has most of its rows.
+        least = smoothing if variable.bins.has_order else smoothing / max(map(len, variable.bins.groups or [()]))
+        smoothing = min(max(float(pull @ x / (x @ x)), least), MOST_EXTRA_SMOOTHING * smoothing)
+    return float(f"{smoothing:.3g}")
 
 
 def is_required(variable: BinnedVariable, spec: Spec) -> bool:
@@ -75,18 +147,11 @@ def is_required(variable: BinnedVariable, spec: Spec) -> bool:
     return is_named or spec.selection.criterion != "auto"
 
 
-def _own_residuals(variable: BinnedVariable) -> Floats:
-    """By bin: the bads that it has beyond the average."""
-    return np.asarray(variable.total - variable.count * variable.rows.mean)
-
-
 def _short_list(variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, log: SelectionLog) -> list[Smoothed]:
     smoothed = []
     for variable in variables:
         term, size = smooth_term(variable)
-        is_signed = follows_own_risk(spec) and asked_shape(variable.candidate) not in DIRECTED
-        own = _own_residuals(variable) @ term.basis[:-1] if is_signed else None
-        smoothed.append(Smoothed(term, size, variable.smoothing, is_required(variable, spec), own))
+        smoothed.append(Smoothed(term, size, variable.smoothing, is_required(variable, spec)))
     if len(smoothed) > MOST_FITTED_JOINTLY and spec.selection.criterion != "none":
         most = max(KEPT_BY_SCREENING, spec.selection.max_variables or 0)
         required = {*spec.selection.force, *(each.name for each in spec.constraints)}
@@ -97,21 +162,3 @@ def _short_list(variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec,
         smoothed = [each for each in smoothed if each.term.name in passed]
     check_size(sum(each.term.size for each in smoothed))
     return smoothed
-
-
-def _with_smoothing(variable: BinnedVariable, posterior: Posterior, gradient: Effects) -> BinnedVariable:
-    """The smoothing under which a refit leaves the steps at their size.
-
-    The cuts fell where the rows' noise favours a step, so under the fine bins' smoothing a refit would overstate them.
-    """
-    if variable.options.smoothing is not None:
-        return variable
-    smoothing = posterior.smoothing[variable.name]
-    term, size = smooth_term(variable)
-    x = Design([term]).nearest(posterior.effects)[1:][:size]
-    if variable.candidate.is_mergeable and x.any():
-        pull = -posterior.rows * gradient.columns[variable.column] @ term.basis[:, :size]
-        # A group's prior narrows with its categories, which is too much where one of them has most of its rows.
-        least = smoothing if variable.bins.has_order else smoothing / max(map(len, variable.bins.groups or [()]))
-        smoothing = min(max(float(pull @ x / (x @ x)), least), MOST_EXTRA_SMOOTHING * smoothing)
-    return replace(variable, smoothing=float(f"{smoothing:.3g}"))

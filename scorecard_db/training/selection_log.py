@@ -1,6 +1,7 @@
-"""The record of which variables left a fit, in which order, and why."""
+"""The record of which variables left a fit or came back, in which order, and why."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from scorecard_db.binning.drafting import Findings
 from scorecard_db.losses import Loss
@@ -9,12 +10,21 @@ from scorecard_db.model.card import Step
 
 @dataclass
 class SelectionLog:
+    """A `contribution` is the fall in mean loss that a variable gives, beside those that are in at that step."""
+
     findings: Findings
     loss: Loss
     steps: list[Step] = field(default_factory=list)
 
     def remove(self, name: str, reason: str, contribution: float | None = None) -> None:
-        """`contribution` is the fall in mean loss that the variable gave, beside those that were still in."""
-        figure = None if contribution is None else max(contribution, 0.0) * self.loss.reported_unit
         self.findings.dropped[name] = reason
-        self.steps.append(Step(step=len(self.steps) + 1, action="remove", variable=name, statistic=figure))
+        self._add("remove", name, contribution, reason)
+
+    def enter(self, name: str, contribution: float) -> None:
+        """For a variable that had been removed."""
+        del self.findings.dropped[name]
+        self._add("enter", name, contribution, "it adds what the others lost in coarse classing")
+
+    def _add(self, action: Literal["enter", "remove"], name: str, contribution: float | None, reason: str) -> None:
+        figure = None if contribution is None else max(contribution, 0.0) * self.loss.reported_unit
+        self.steps.append(Step(step=len(self.steps) + 1, action=action, variable=name, statistic=figure, reason=reason))

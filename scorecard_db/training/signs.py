@@ -15,6 +15,7 @@ from scorecard_db.training.checks import is_default_card
 
 CLEAR_OF_AVERAGE = 1.5
 """In standard errors. It asks less than `CLEAR`, since a bin on the wrong side of zero is the first thing queried."""
+PAIR_Z = CLEAR
 MOST_PAIRED_BINS = 64
 
 
@@ -26,7 +27,7 @@ def follows_own_risk(spec: Spec) -> bool:
 def own_risk(variable: BinnedVariable, pooled: bool = False) -> OwnRisk:
     count, total = variable.pooled if pooled else (variable.count, variable.total)
     rate = np.divide(total, count, out=np.full_like(total, variable.rows.mean), where=count > 0)
-    return OwnRisk(rate, count * variable.rows.rows_per_weight, variable.rows.variance)
+    return OwnRisk(rate, count * variable.rows.rows_per_weight, variable.rows.loss.has_classes)
 
 
 def own_risk_rules(variable: BinnedVariable, shaped: bool) -> list[Row]:
@@ -40,7 +41,7 @@ def own_risk_rules(variable: BinnedVariable, shaped: bool) -> list[Row]:
     ordinary, protected = free & (ids >= 0), _protected(variable)
     rules = list(_sides_of_average(variable, own, free & (ids < 0), asked == "cap"))
     # [a, b]: bin a is clearly riskier than bin b.
-    riskier = (own.gaps() > CLEAR) & np.outer(free & ~protected, free & (asked != "cap"))
+    riskier = (own.gaps() > PAIR_Z) & np.outer(free & ~protected, free & (asked != "cap"))
     if shaped:
         in_order = _order_of_shape(variable)
         if (riskier & in_order.T).any():
@@ -91,7 +92,7 @@ def _protected(variable: BinnedVariable) -> Flags:
 def _sides_of_average(variable: BinnedVariable, own: OwnRisk, bins: Flags, capped: Flags) -> Iterator[Row]:
     share = variable.share * variable.is_fitted
     for at in np.flatnonzero(bins).tolist():
-        noise = own.variance * max(1 / own.rows[at] - 1 / variable.rows.effective_rows, 1e-100)
+        noise = variable.rows.variance * max(1 / own.rows[at] - 1 / variable.rows.effective_rows, 1e-100)
         gap = round((own.rate[at] - variable.rows.mean) / math.sqrt(noise), 8)
         if gap > CLEAR_OF_AVERAGE or (gap < -CLEAR_OF_AVERAGE and not capped[at]):
             bin_id, above_average = variable.bins.ids[at], np.eye(len(share))[at] - share / share.sum()

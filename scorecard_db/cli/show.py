@@ -17,15 +17,17 @@ def show(
     card: CardFile,
     summary: Annotated[bool, typer.Option("--summary", help="A row a variable.")] = False,
     coefficients: Annotated[bool, typer.Option("--coefficients", help="Estimates, errors and p-values.")] = False,
-    steps: Annotated[bool, typer.Option("--steps", help="The log of the stepwise selection.")] = False,
+    steps: Annotated[bool, typer.Option("--steps", help="The log of the selection.")] = False,
+    dropped: Annotated[bool, typer.Option("--dropped", help="Each candidate that is left off, and why.")] = False,
+    correlations: Annotated[bool, typer.Option("--correlations", help="Between the variables' points.")] = False,
     spec: Annotated[bool, typer.Option("--spec", help="The TOML spec that fits this card again.")] = False,
 ) -> None:
     """Print a card, or one of its other tables."""
     from scorecard_db.api.loading import load
     from scorecard_db.api.scorecard import Scorecard
 
-    if summary + coefficients + steps + spec > 1:
-        raise ScorecardError("give only one of --summary, --coefficients, --steps and --spec.")
+    if (asked := summary + coefficients + steps + dropped + correlations + spec) > 1:
+        raise ScorecardError("give only one of the options: each prints another table.")
     loaded = load(card)
     if not (summary or coefficients or steps or spec):
         print_card(loaded.record) if isinstance(loaded, Scorecard) else print(loaded)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from scorecard_db.errors import ScorecardError, suggest
 from scorecard_db.model.base import Model
-from scorecard_db.model.card import Bin, CardRecord, Characteristic, Coefficient, Step
+from scorecard_db.model.card import Bin, CardRecord, Characteristic, Coefficient, LeftOff, Step
 from scorecard_db.model.card_model import CardModel
 from scorecard_db.model.trees import TreesRecord
 from scorecard_db.records import Record
@@ -18,6 +18,7 @@ Row = dict[str, Any]
 
 _COUNTS = ["variable", "bin_id", "bin", "count"]
 _EVIDENCE = ["woe", "iv", "weight", "points", "rows", "share", "treatment", "constraint", "binds"]
+_INTERVAL = ["points_low", "points_high"]
 _SUMMARY = ["variable", "type", "bins", "shape", "iv", "min_points", "max_points", "contribution", "vif", "reason"]
 
 
@@ -32,6 +33,7 @@ def bin_rows(variable: Characteristic, *, continuous: bool = False, whole_points
             | outcome
             | {"woe": bin.woe, "iv": bin.iv, "weight": bin.weight}
             | {"points": round(bin.points) if whole_points else bin.points}
+            | dict(zip(_INTERVAL, bin.points_interval or (None, None), strict=True))
             | {"rows": bin.rows, "share": bin.count / total if total else None, "treatment": _treatment(bin)}
             | {"constraint": bin.constraint, "binds": bin.binds, "slope": variable.slope if bin.id == 0 else None}
         )
@@ -48,10 +50,11 @@ def card_table(model: CardRecord, variable: str | None = None) -> "pd.DataFrame"
     """A row a bin. `count`, `bad` and `good` are weighted, and `rows` is not."""
     variables = model.variables if variable is None else [find_variable(model, variable)]
     outcome = ["mean"] if model.loss == "linear" else ["bad", "good", "bad_rate"]
-    slope = ["slope"] if model.encoding == "raw" else []
+    extra = ["slope"] if model.encoding == "raw" or any(one.slope is not None for one in model.variables) else []
+    extra += _INTERVAL if any(bin.points_interval for one in model.variables for bin in one.bins) else []
     by_variable = card_rows(model)
     rows = [row for one in variables for row in by_variable[one.name]]
-    return _frame(rows, [*_COUNTS, *outcome, *_EVIDENCE, *slope], floats=[*outcome, "share", *slope])
+    return _frame(rows, [*_COUNTS, *outcome, *_EVIDENCE, *extra], floats=[*outcome, "share", *extra])
 
 
 def summary_table(model: CardRecord) -> "pd.DataFrame":
@@ -85,7 +88,21 @@ def edit_table(model: CardRecord) -> "pd.DataFrame":
 
 
 def dropped_table(model: CardRecord | TreesRecord) -> "pd.DataFrame":
-    return _frame([{"variable": name, "reason": why} for name, why in model.dropped.items()], ["variable", "reason"])
+    figures = model.left_off if isinstance(model, CardRecord) else {}
+    rows = [{"variable": name, "reason": why, **dict(figures.get(name, ()))} for name, why in model.dropped.items()]
+    columns = ["variable", "reason", *(LeftOff.model_fields if figures else ())]
+    return _frame(rows, columns, ["iv", "correlation"] if figures else [])
+
+
+def correlation_table(model: CardRecord) -> "pd.DataFrame":
+    """Square, with a row and a column for each variable whose correlations the card records."""
+    below = model.correlations
+    names = [variable.name for variable in model.variables[: len(below)]]
+    rows = [
+        {name: 1.0 if a == b else below[max(a, b)][min(a, b)] for b, name in enumerate(names)}
+        for a in range(len(names))
+    ]
+    return _frame(rows, names, names).set_axis(names).rename_axis("variable")
 
 
 def performance_rows(model: CardRecord | TreesRecord) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Coefficients and their tests, for `woe` and `raw`."""
+"""How sure the fit is: coefficients and their tests for `woe` and `raw`, and standard errors of bins for `dummy`."""
 
 import math
 
@@ -11,8 +11,27 @@ from scorecard_db.model.card import Coefficient
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.fitting import invert
 from scorecard_db.spec import Spec
+from scorecard_db.training.encoding import APART_SMOOTHING
 from scorecard_db.training.final_fit import FinalFit
 from scorecard_db.training.selection import p_value_on_bins
+
+
+def bin_errors(final: FinalFit, hessian: Floats, sample: Sample, smoothed: bool) -> list[Floats]:
+    """For each variable, the standard error of each bin's centred weight, with the bins taken as given.
+
+    Smoothing pulls weights towards zero. The errors are those of a fit with hardly any, so that they cover that bias.
+    """
+    design, rows, hessian = final.fit.design, sample.effective_rows, hessian.copy()
+    for term in design.terms if smoothed else ():
+        own = design.slices[term.name]
+        hessian[own, own] -= np.diag(np.maximum(term.penalty.diagonal() - APART_SMOOTHING / rows, 0))
+    dispersion = 1.0 if sample.loss.has_classes else 2 * max(final.fit.loss, 0) * rows / max(rows - design.size, 1)
+    covariance, errors = invert(hessian) * dispersion / rows, []
+    for each in final.encoded:
+        own, weights = design.slices[each.term.name], each.weights[:-1]
+        centred = weights - each.variable.share @ weights
+        errors.append(sample.spread * np.sqrt(np.maximum(np.sum(centred @ covariance[own, own] * centred, axis=1), 0)))
+    return errors
 
 
 def coefficients(final: FinalFit, hessian: Floats, rows: Sample, spec: Spec) -> list[Coefficient]:

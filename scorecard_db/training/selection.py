@@ -35,7 +35,7 @@ def filtered(
     if (selection.min_iv, selection.max_missing, selection.max_correlation) == (None, None, None):
         return list(variables)
     coarse = {each.name: as_seen(each) for each in variables}
-    iv = {name: round(_information(each), 12) for name, each in coarse.items()}
+    iv = {name: round(information_value(each), 12) for name, each in coarse.items()}
     for variable in variables:
         name, missing = variable.name, float(variable.share[variable.bins.ids.index(MISSING)])
         if name in selection.force:
@@ -47,7 +47,7 @@ def filtered(
     if selection.max_correlation is not None:
         ranked = [each for name, each in coarse.items() if name not in findings.dropped]
         ranked.sort(key=lambda each: (each.name not in selection.force, -iv[each.name]))
-        columns = {each.column: _woe_or_value(each) for each in ranked}
+        columns = {each.column: woe_or_value(each) for each in ranked}
         alike = np.abs(correlations(fitter.patterns, Effects(0.0, columns)))
         kept: list[int] = []
         for at, variable in enumerate(ranked):
@@ -131,7 +131,7 @@ def _describe(test: Test, hedge: str = "") -> str:
     return f"its p-value is {hedge}{test.p_value:.3g}"
 
 
-def _information(variable: BinnedVariable) -> float:
+def information_value(variable: BinnedVariable) -> float:
     """Under `raw`, a value adds the IV of two normal classes that lie as far apart as its do."""
     iv, moments = float(variable.iv.sum()), variable.moments
     if not moments or moments.variance <= 1e-12:
@@ -142,7 +142,7 @@ def _information(variable: BinnedVariable) -> float:
     )
 
 
-def _woe_or_value(variable: BinnedVariable) -> Floats:
+def woe_or_value(variable: BinnedVariable) -> Floats:
     if variable.moments:
         return np.append(np.zeros(len(variable.position_of_code)), 1)
     return np.append(variable.woe[variable.position_of_code], 0)

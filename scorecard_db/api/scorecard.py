@@ -85,7 +85,10 @@ class Scorecard(Scorer):
         return tables.summary_table(self.record)
 
     def dropped(self) -> "pd.DataFrame":
-        """Each candidate that is not on the card, with the reason."""
+        """Each candidate that is not on the card: the `reason`, its own `iv`, and its closest `challenger`.
+
+        The challenger is the variable on the card whose WOE has the largest `correlation` with the candidate's.
+        """
         return tables.dropped_table(self.record)
 
     def coefficients(self) -> "pd.DataFrame":
@@ -93,8 +96,15 @@ class Scorecard(Scorer):
         return tables.coefficient_table(self.record)
 
     def steps(self) -> "pd.DataFrame":
-        """The log of the stepwise selection."""
+        """The log of the selection: each variable that was removed, entered or kept, in order, with its figure."""
         return tables.step_table(self.record)
+
+    def correlations(self) -> "pd.DataFrame":
+        """The correlations between the variables' points on the training rows, as a square table.
+
+        >>> card.correlations().loc["age", "income"]
+        """
+        return tables.correlation_table(self.record)
 
     def performance(self) -> "pd.DataFrame":
         """Headline figures on the training rows and on each sample that the fit held out."""

@@ -29,7 +29,7 @@ def show(
     if (asked := summary + coefficients + steps + dropped + correlations + spec) > 1:
         raise ScorecardError("give only one of the options: each prints another table.")
     loaded = load(card)
-    if not (summary or coefficients or steps or spec):
+    if not asked:
         print_card(loaded.record) if isinstance(loaded, Scorecard) else print(loaded)
     elif not isinstance(loaded, Scorecard):
         raise ScorecardError(f"{str(card)!r} is a boosted model, which has no such table. Leave the option out.")
@@ -37,6 +37,8 @@ def show(
         from scorecard_db.report.spec_text import spec_text
 
         print(spec_text(loaded.record), end="")
+    elif dropped or correlations:
+        print_frame(loaded.dropped() if dropped else loaded.correlations().reset_index(allow_duplicates=True))
     else:
         frame = loaded.summary() if summary else loaded.coefficients() if coefficients else loaded.steps()
         print_frame(frame)

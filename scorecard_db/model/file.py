@@ -95,8 +95,9 @@ def _faults(card: CardRecord) -> Iterator[str]:
         sizes = [card.base_points, variable.slope or 0, variable.baseline, *(bin.points for bin in variable.bins)]
         if card.loss == "logistic" and card.encoding != "raw" and max(map(abs, sizes)) > _LARGEST_POINTS:
             yield f"{name} or the base has points beyond {_LARGEST_POINTS:g}"
-        if variable.slope is not None and (card.encoding != "raw" or binning.groups is not None):
-            yield f"{name} has a slope, which only a number under the raw encoding can have"
+        may_slope = card.encoding == "raw" or (card.spec.offset is not None and variable is card.variables[-1])
+        if variable.slope is not None and (not may_slope or binning.groups is not None):
+            yield f"{name} has a slope, which only an offset or a number under the raw encoding can have"
         if any(bin.rows < 0 or bin.count < 0 for bin in variable.bins):
             yield f"{name} has a negative count"
         days = (*binning.cuts, *binning.listed) if binning.value_type == "date" else ()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import reduce
 from operator import add
 
@@ -34,6 +35,7 @@ class Patterns:
         """`target` is each pattern's mean, and `loss_within` the squared loss about those means."""
         self.values, self.share, self.target = values, share, target
         self.loss, self.loss_within = LOSSES[loss], loss_within if LOSSES[loss].is_quadratic else 0.0
+        self._offset: Floats | float = 0.0
         self.complete = complete
         """Whether they stand for every row exactly, and are not a sample."""
         # Two packs are cross-tabulated for the Hessian, and that table should not be larger than the patterns.
@@ -43,6 +45,12 @@ class Patterns:
             reduce(add, (codes[column] * self.packing.stride[column] for column in members)).astype(np.intp)
             for members in self.packing.members
         ]
+
+    def with_offset(self, offset: Floats) -> "Patterns":
+        """The same patterns, whose loss and its derivatives take each margin plus its offset."""
+        moved = copy(self)
+        moved._offset, moved._last = offset, None
+        return moved
 
     def __len__(self) -> int:
         return len(self.share)
@@ -63,18 +71,18 @@ class Patterns:
         return float(np.abs(self.margins(effects._replace(intercept=0.0))).max())
 
     def mean_loss(self, margins: Floats) -> float:
-        return self.loss.total(margins, self.target, self.share) + self.loss_within
+        return self.loss.total(margins + self._offset, self.target, self.share) + self.loss_within
 
     def residuals(self, margins: Floats) -> Floats:
         """The mean loss's derivative in each pattern's margin."""
-        return self.share * (self.loss.predict(margins) - self.target)
+        return self.share * (self.loss.predict(margins + self._offset) - self.target)
 
     def irls_weights(self, margins: Floats) -> Floats:
         """The mean loss's second derivative in each pattern's margin."""
-        return self.loss.irls_weights(margins, self.share)
+        return self.loss.irls_weights(margins + self._offset, self.share)
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
-        loss, residuals = self.loss.total_and_residuals(self.margins(effects), self.target, self.share)
+        loss, residuals = self.loss.total_and_residuals(self.margins(effects) + self._offset, self.target, self.share)
         return Gradient(loss + self.loss_within, self.sums(residuals, columns))
 
     def sums(self, measure: Floats, columns: Iterable[int]) -> Effects:
@@ -107,7 +115,9 @@ class Patterns:
     def gram(self, design: Design, mass: Floats) -> Floats:
         """X' diag(mass) X, by whichever of two ways costs less."""
         pairs = len(self.packing.packs_of(design.columns)) ** 2 / 2
-        if self.values or design.size * (2 + design.size / 40) < pairs * (3 + 15_000 / len(self)):
+        if self.values.keys() & design.columns or design.size * (2 + design.size / 40) < pairs * (
+            3 + 15_000 / len(self)
+        ):
             gram = np.zeros((design.size, design.size))
             for rows, matrix in self._design_matrix(design):
                 matrix *= np.sqrt(mass[rows])

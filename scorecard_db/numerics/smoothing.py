@@ -29,7 +29,7 @@ LEAST_LOG_BAYES_FACTOR = 1.5
 MATERIAL_GAIN = 2e-4
 """Without clear evidence, a variable must be more likely real than not, and take this share off the loss."""
 MADE_UP_REAL = 0.5
-MOST_LOG_ODDS_OF_REAL = 10.0
+TELLING_SPREAD = 0.3
 NEAR_COPY = 0.99
 ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
@@ -147,8 +147,11 @@ class Posterior:
         as_learned = given_others.log_bayes_factor(prior, self.dispersion)
         if as_learned + min(self._log_odds_of_real, 0) >= LEAST_LOG_BAYES_FACTOR:
             return True
+        # Only an effect of an ordinary size can speak against a weak variable: a tiny one would fit any rows.
+        ordinary = min(self.smoothing[variable.term.name], self.dispersion / FIRST_SPREAD**2)
+        as_ordinary = given_others.log_bayes_factor(variable.prior(ordinary, self.rows), self.dispersion)
         is_material = given_others.gain(prior) >= MATERIAL_GAIN * self.fitter.null_loss * self.rows
-        return is_material and self._as_ordinary(variable, given_others) + self._log_odds_of_real > 0
+        return is_material and as_ordinary + self._log_odds_of_real > 0
 
     def _step(self, fresh_hessian: bool, exact_gradient: bool) -> None:
         """One damped Newton step to the mode under the current smoothing."""
@@ -191,27 +194,21 @@ class Posterior:
         self.smoothing.update(zip(names, (self.dispersion / variances).tolist(), strict=True))
 
     def _weigh_candidates(self, screened_out: int) -> None:
-        """The odds that a candidate is real, by EM on the Bayes factors: the more noise, the more proof is asked."""
-        null = self.fitter.estimated_gradient(Effects(self.fitter.null_intercept, {}), self.design.columns).effects
-        pull, factors = -self.rows * self.design.pull(null), []
-        at_null = self.fitter.patterns.irls_weights(
-            self.fitter.patterns.margins(Effects(self.fitter.null_intercept, {}))
-        )
-        by_code = self.fitter.patterns.sums(self.rows * at_null, self.design.columns).columns
+        """The odds that a candidate is real, by EM on the Bayes factors: the more noise, the more proof is asked.
+
+        Each is judged alone, since variables that hide each other would look like noise beside the rest.
+        """
+        fitter, null = self.fitter, Effects(self.fitter.null_intercept, {})
+        pull = -self.rows * self.design.pull(fitter.estimated_gradient(null, self.design.columns).effects)
+        irls_weights = self.rows * fitter.patterns.irls_weights(fitter.patterns.margins(null))
+        by_code, factors = fitter.patterns.sums(irls_weights, self.design.columns).columns, []
         for each in self.variables:
-            # Variables that hide each other look like noise beside the rest, but not alone.
             term = each.term
             alone = Likelihood(term.basis.T * by_code[term.column] @ term.basis, pull[self.design.slices[term.name]])
-            factors.append(max(self._as_ordinary(each, found) for found in (alone, self._given_others(each))))
-        for _ in range(100):
+            factors.append(alone.log_bayes_factor(each.prior(1 / TELLING_SPREAD**2, self.rows), 1.0))
+        for _ in range(50):
             real = float(expit(self._log_odds_of_real + np.array(factors)).sum())
             self._log_odds_of_real = math.log((real + MADE_UP_REAL) / (len(factors) - real + screened_out + 1))
-        self._log_odds_of_real = min(self._log_odds_of_real, MOST_LOG_ODDS_OF_REAL)
-
-    def _as_ordinary(self, variable: Smoothed, likelihood: Likelihood) -> float:
-        """Its log Bayes factor if its effect had at least an ordinary size. Only this can speak against a weak one."""
-        smoothing = min(self.smoothing[variable.term.name], self.dispersion / FIRST_SPREAD**2)
-        return likelihood.log_bayes_factor(variable.prior(smoothing, self.rows), self.dispersion)
 
     def _drop_copies(self) -> list[Removal]:
         """Copies would share one effect between them, and each would look useful for doubling its prior."""

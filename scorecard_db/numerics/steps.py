@@ -21,8 +21,8 @@ CLEAR = 2.0
 """Two bad rates clearly differ if they are this many standard errors apart."""
 NEEDED = 1e-6
 PER_STEP = 0.0
-BIN_COST = 0.5
-THIN_BIN_COST = 3.0
+BIN_COST = 0.1
+THIN_BIN_COST = 1.0
 """In deviance: what a bin must be expected to gain on new rows, and what a thin bin must gain besides."""
 
 _LEGS: dict[Shape, tuple[int, ...]] = {

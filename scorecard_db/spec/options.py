@@ -52,8 +52,8 @@ class Binning(Record):
     """A missing, special or other bin with fewer rows is thin: it has no weight of its own."""
     thin: Literal["nearest", "neutral"] = "nearest"
     """A thin bin follows the bin that its rows resemble, and an empty one scores worst; or both get 0 points."""
-    min_step: float = Field(0.11, ge=0, le=10)
-    """In log-odds, the least difference between neighbouring bins of the default card."""
+    min_step: float = Field(3, ge=0, le=1_000)
+    """The least difference between neighbouring bins of the default card, in points at a pdo of 20."""
     shape: Shape = "auto"
     closed: Literal["left", "right"] = "left"
     ignore_case: bool = True

@@ -36,6 +36,10 @@ def check_options(spec: Spec) -> None:
                 f'the constraint on {constraint.name!r} bounds a coefficient, which needs encoding = "woe" or "raw". '
                 'Under "dummy", bound its bins instead.'
             )
+    if spec.offset and (not model.loss.has_classes or spec.scale.range or spec.scale.base == "spread"):
+        raise ScorecardError(
+            'an offset does not go with loss = "linear", scale.range or base = "spread". Leave one out.'
+        )
     protected = [name for name, options in spec.variables.items() if options.protect_from is not None]
     if protected and model.encoding != "dummy":
         raise ScorecardError(f'protect_from on {protected[0]!r} constrains its bins, which needs encoding = "dummy".')

@@ -1,5 +1,6 @@
 """Coarse classing for the default card: a smooth curve over fine bins becomes a few steps that each earn their line."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,19 +11,22 @@ from scorecard_db.binning.shapes import asked_shape, stated_turn
 from scorecard_db.losses import LINEAR
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.merging import merge_bins
-from scorecard_db.numerics.steps import OwnRisk, StepRules, Steps, StepSearch
+from scorecard_db.numerics.rounding import round_points
+from scorecard_db.numerics.steps import NEEDED, OwnRisk, StepRules, Steps, StepSearch
 from scorecard_db.spec.options import Shape
 from scorecard_db.training.signs import own_risk
 
-TURN_COST = 2.0
+TURN_COST = 0.0
 """In deviance. Each degree of freedom that smoothing left the curve adds 1, since it lets in more noise."""
-CLEAR_TURN = 2.5
+CLEAR_TURN = 2.0
 """In standard errors: how far the bad rate at a turn must stand out from a bin on each side."""
 DIRECTED = ("increasing", "decreasing", "peak", "valley")
 """A user who states one of these shapes has overruled the variable's own bad rates."""
+SLACK = 0.4
 MOST_SEARCHED = 64
-SPREAD_A_LOG_ODDS = 0.25
-"""For a continuous target, `min_step` counts in this share of its standard deviation."""
+POINTS_A_LOG_ODDS = 20 / math.log(2)
+POINTS_A_DEVIATION = 100
+"""`min_step` counts in these points whatever the card's scale, so that a change of scale moves no cut."""
 
 
 class Classed(NamedTuple):
@@ -47,18 +51,19 @@ def without_idle_steps(variable: BinnedVariable, weights: Floats, points: Floats
 
     It is the same object if there are none.
     """
-    size, least = variable.bins.ordinary_count, _min_step(variable)
+    size, unit = variable.bins.ordinary_count, _usual_points(variable)
     order = np.arange(size) if variable.bins.has_order else np.argsort(np.round(weights[:size], 9), kind="stable")
     runs = [[at] for at in order.tolist()]
     count = variable.count + 1e-100
     checks_signs = own_signs and asked_shape(variable.candidate) not in DIRECTED
     while len(runs) > 1:
         sizes = np.array([count[run].sum() for run in runs])
-        step, rise, own = (
-            np.round(np.diff(np.array([sums[run].sum() for run in runs]) / sizes), 9)
-            for sums in (count * weights, count * points, variable.total)
-        )
-        idle = (rise == 0) | (np.abs(step) < least) | (checks_signs & (step * own <= 0))
+        means = [
+            [sums[run].sum() for run in runs] / sizes for sums in (count * weights, count * points, variable.total)
+        ]
+        step, rise, own = np.round(np.diff(means), 9)
+        is_small = np.abs(np.diff(round_points(-unit * means[0]))) < variable.options.min_step
+        idle = (rise == 0) | is_small | (checks_signs & (NEEDED > 0) & (step * own <= 0))
         if not idle.any():
             break
         at = int(np.where(idle, np.abs(step), np.inf).argmin())
@@ -81,8 +86,9 @@ def split_by_own_risk(variable: BinnedVariable) -> BinnedVariable:
     return variable.shaped(shape).merged([run.tolist() for run in np.split(np.arange(len(count)), starts[1:])])
 
 
-def _min_step(variable: BinnedVariable) -> float:
-    return variable.options.min_step * (1 if variable.rows.loss.has_classes else SPREAD_A_LOG_ODDS)
+def _usual_points(variable: BinnedVariable) -> float:
+    """For one unit of weight."""
+    return POINTS_A_LOG_ODDS if variable.rows.loss.has_classes else POINTS_A_DEVIATION
 
 
 def _merged(
@@ -99,7 +105,7 @@ def _merged(
     rules = StepRules(
         max_bins=options.max_bins if mergeable else size,
         min_share=options.min_share * mergeable,
-        min_step=_min_step(variable) * mergeable,
+        min_step=max(options.min_step - SLACK, 0) / _usual_points(variable) * mergeable,
         follows_own_risk=own_signs and shape not in DIRECTED,
         turn_cost=turn_cost,
     )

@@ -1,6 +1,6 @@
 """The default card, whose bins and variables are chosen after a smooth joint fit. docs/method.md explains it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Style
 from scorecard_db.binning.shapes import asked_shape, freed_for_constraints, names_bin_ids, shaped_by_own_rates
+from scorecard_db.model.card import Characteristic, LeftOff
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.removal import Removals
@@ -16,6 +17,7 @@ from scorecard_db.training.coarse_classing import without_idle_steps
 from scorecard_db.training.encoding import Encoded, encode
 from scorecard_db.training.final_fit import FinalFit, Solve, fit_terms
 from scorecard_db.training.joint_classing import LEAST_CONTRIBUTION, NO_STEP, class_jointly, is_required
+from scorecard_db.training.left_off import with_figures
 from scorecard_db.training.points import scale_to_points
 from scorecard_db.training.signs import follows_own_risk
 from scorecard_db.training.strategy import Chosen, Strategy
@@ -50,6 +52,13 @@ class DefaultCard(Strategy):
                 if encoded == final.encoded:
                     break
         return final
+
+    def close_log(self, on_card: Sequence[Characteristic], left_off: Mapping[str, LeftOff]) -> None:
+        for name in {step.variable for step in self.log.steps if step.reason} & left_off.keys():
+            self.findings.dropped[name] = with_figures(self.findings.dropped[name], left_off[name])
+        if self.spec.selection.criterion == "auto":
+            for variable in sorted(on_card, key=lambda each: float(f"{each.contribution:.4g}")):
+                self.log.keep(variable.name, variable.contribution)
 
     def selection_rules(self) -> list[str]:
         automatic = ["variables that add nothing are dropped"] * (self.spec.selection.criterion == "auto")

@@ -24,7 +24,7 @@ from scorecard_db.training.signs import follows_own_risk, own_risk
 MOST_FITTED_JOINTLY = 100
 KEPT_BY_SCREENING = 80
 MOST_EXTRA_SMOOTHING = 10
-SWEEPS = 2
+SWEEPS = 1
 REENTRY = 1
 STAY = True
 LEAST_CONTRIBUTION = 2e-4

@@ -15,6 +15,7 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.encoding import Encoded
 from scorecard_db.training.final_fit import FinalFit
 from scorecard_db.training.points import Scaled
+from scorecard_db.training.signs import own_risk
 
 LEAKING_AUC = 0.95
 LEAKING_R2 = 0.9
@@ -23,7 +24,10 @@ MATERIAL_REVERSAL = 0.25
 """In log-odds: 7 points at the usual scale."""
 BEYOND_CHANCE = 20
 """The rows of the class that a pure bin lacks, if it had the population's odds."""
-_AGAINST_TREND = "If that will not do, give it a shape or a constraint, or exclude it."
+FEW_EVENTS = 150
+EVENTS_A_BIN = 15
+"""With fewer bads in all, or for each bin that was fitted, the training Gini is several points too high."""
+_AGAINST_TREND = 'If that will not do, set signs = "own", give it a shape or a constraint, or exclude it.'
 
 
 def leak_notice(variable: BinnedVariable, woe: Floats) -> str | None:
@@ -84,6 +88,14 @@ def notices_on_card(final: FinalFit, sample: Sample, fitter: Fitter, spec: Spec)
         hint = f' The weights add up to {sample.count:,.4g} rows; if they are not counts, set weights = "sampling".'
         is_light = sample.target.weight_kind == "frequency" and sample.count < sample.rows / 2
         yield f"No variable earned a place, so every row gets the base points.{hint * is_light}"
+    elif sample.loss.has_classes and spec.holdout is None and sample.observed is None:
+        rarer, name = min(zip(sample.classes, ("bads", "goods"), strict=True))
+        events = rarer * sample.rows_per_weight
+        if events < max(FEW_EVENTS, EVENTS_A_BIN * sum(each.variable.filled_bins - 1 for each in final.encoded)):
+            yield (
+                f"With only {events:,.0f} {name}, the training Gini flatters the card: expect less on new rows. "
+                "For a fair figure, set [holdout] folds = 5."
+            )
     if fitter.sampled and final.fit.correction is None and spec.model.encoding != "dummy":
         yield "With this many coefficients, standard errors come from the working set's sample."
 
@@ -101,22 +113,19 @@ def against_own_trend(variable: BinnedVariable, weights: Floats) -> bool:
 def _reversed_bins(variable: BinnedVariable, weights: Floats) -> tuple[int, int] | None:
     """A bin that is plainly riskier than another on its own, and has plainly the lower weight."""
     rows, ordinary = variable.rows, variable.ordinary
-    count, weights = np.maximum(variable.count[ordinary], 1e-300), weights[ordinary] / rows.spread
-    rate, noise, woe = (
-        variable.total[ordinary] / count,
-        rows.variance / rows.rows_per_weight / count,
-        variable.woe[ordinary],
-    )
-    is_evident = rate[:, None] - rate > 2 * EVIDENT_DEVIATIONS * np.sqrt(noise[:, None] + noise)
+    weights, woe = weights[ordinary] / rows.spread, variable.woe[ordinary]
+    is_evident = own_risk(variable).take(ordinary).gaps() > 2 * EVIDENT_DEVIATIONS
     reversal = np.minimum(weights - weights[:, None], woe[:, None] - woe) * is_evident
     if not reversal.size or reversal.max() < MATERIAL_REVERSAL:
         return None
-    return divmod(int(np.round(reversal, 9).argmax()), len(count))
+    return divmod(int(np.round(reversal, 9).argmax()), len(woe))
 
 
 def _follows(variable: BinnedVariable) -> bool:
     shape = asked_shape(variable.candidate)
     steps = np.diff(variable.woe[variable.ordinary][variable.pooled[0][variable.ordinary] > 0])
     signs = "".join("+" if step > 0 else "-" for step in steps if abs(step) > 1e-12)
+    if shape == "monotone":
+        return len(set(signs)) < 2
     forbidden = {"increasing": "-", "decreasing": "+", "peak": "-+", "valley": "+-"}.get(shape)
     return forbidden is None or forbidden not in signs

@@ -11,8 +11,7 @@ from scorecard_db.binning.derived import all_candidates
 from scorecard_db.data.sample import Sample
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.card import Characteristic
-from scorecard_db.numerics.arrays import Floats
-from scorecard_db.numerics.design import AllRows, Design, Effects, Gradient, Term
+from scorecard_db.numerics.design import AllRows, Design, Effects, Gradient
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.numerics.quadratic import Quadratic
@@ -48,10 +47,10 @@ def with_offset(fitter: Fitter, all_rows: AllRows, offset: BinnedVariable) -> Fi
         )
     if offset.moments and offset.moments.covariance < 0:
         raise ScorecardError(f"the offset {offset.name!r} falls as risk rises. It must be log-odds of bad: negate it.")
-    patterns, given = fitter.patterns.with_offset(values), _as_given(offset)
+    patterns, rows = fitter.patterns.with_offset(values), _OffsetRows(all_rows, offset)
     start = fitter.null_intercept - float(patterns.share @ values)
-    null = Fitter(patterns, _OffsetRows(all_rows, given), "sqp", start).estimate(Design([]))
-    return Fitter(patterns, _OffsetRows(all_rows, given), fitter.method, float(null.x[0]))
+    null = Fitter(patterns, rows, "sqp", start).estimate(Design([]))
+    return Fitter(patterns, rows, fitter.method, float(null.x[0]))
 
 
 def offset_characteristic(offset: BinnedVariable, patterns: Patterns, points_per_weight: float) -> Characteristic:
@@ -72,17 +71,19 @@ def mean_offset(offset: BinnedVariable) -> float:
     return round(float(offset.moments.mean), 9) if offset.moments else 0.0
 
 
-def _as_given(offset: BinnedVariable) -> dict[int, Floats]:
-    return {offset.column: np.append(np.zeros(len(offset.count)), 1.0)}
+def plus_offset(effects: Effects, offset: BinnedVariable | None) -> Effects:
+    if offset is None:
+        return effects
+    return effects._replace(columns=effects.columns | {offset.column: np.append(np.zeros(len(offset.count)), 1.0)})
 
 
 @dataclass(frozen=True)
 class _OffsetRows:
     rows: AllRows
-    given: dict[int, Floats]
+    offset: BinnedVariable
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
-        return self.rows.gradient(effects._replace(columns=effects.columns | self.given), columns)
+        return self.rows.gradient(plus_offset(effects, self.offset), columns)
 
     def quadratic(self, design: Design, effects: Effects) -> Quadratic:
-        return self.rows.quadratic(design, effects._replace(columns=effects.columns | self.given))
+        return self.rows.quadratic(design, plus_offset(effects, self.offset))

@@ -25,8 +25,10 @@ from scorecard_db.model.card import CardRecord, Notice
 from scorecard_db.progress import announce, listening
 from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
+from scorecard_db.training.fitted_card import Solved
+from scorecard_db.training.offset import plus_offset
 from scorecard_db.training.pinning import GivenBins, pinned
-from scorecard_db.training.trainer import Solved, Trainer
+from scorecard_db.training.trainer import Trainer
 
 MOST_FOR_A_QUICK_LOOK = 40
 """With more candidates than this, the strongest pair is looked for among the card's own variables."""
@@ -79,7 +81,7 @@ def _tables(trainer: Trainer, solved: Solved, named: Mapping[str, tuple[str, str
     announce("searching pairs of variables", 0.9)
     assert isinstance(trainer.codes, CodesTable)
     patterns, effects = trainer.fitter.patterns, solved.final.fit.effects
-    search = PairSearch(trainer.codes, effects, dispersion_of(patterns, effects))
+    search = PairSearch(trainer.codes, plus_offset(effects, solved.offset), dispersion_of(patterns, effects))
     on_card = {each.variable.name: each.variable for each in solved.final.encoded}
     singles = {each.name for each in solved.candidates}
     tables = named_tables(search, named, solved.written, on_card, singles, spec, solved.strategy.findings)

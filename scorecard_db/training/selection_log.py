@@ -25,6 +25,10 @@ class SelectionLog:
         del self.findings.dropped[name]
         self._add("enter", name, contribution, "it adds what the others lost in coarse classing")
 
+    def keep(self, name: str, figure: float | None) -> None:
+        """For a variable on the final card, with the contribution that the card shows."""
+        self.steps.append(Step(step=len(self.steps) + 1, action="keep", variable=name, statistic=figure))
+
     def _add(self, action: Literal["enter", "remove"], name: str, contribution: float | None, reason: str) -> None:
         figure = None if contribution is None else max(contribution, 0.0) * self.loss.reported_unit
         self.steps.append(Step(step=len(self.steps) + 1, action=action, variable=name, statistic=figure, reason=reason))

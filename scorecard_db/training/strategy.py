@@ -1,6 +1,6 @@
 """How a fit gets from binned variables to coefficients. This is the classical way, which the default card refines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from scorecard_db.binning.binned_variable import BinnedVariable
@@ -10,6 +10,7 @@ from scorecard_db.binning.drafting import Findings, why_constant
 from scorecard_db.binning.shapes import shaped_without_a_fit
 from scorecard_db.binning.stable_bins import Stability
 from scorecard_db.errors import ScorecardError
+from scorecard_db.model.card import Characteristic, LeftOff
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.spec import Spec
@@ -84,6 +85,9 @@ class Strategy:
         """Converged on all the rows."""
         solve = partial(fitter.fit, exact_hessian=self.spec.model.encoding != "dummy")
         return fit_terms(self._encoded(variables), start, fitter, self.findings, solve)
+
+    def close_log(self, on_card: Sequence[Characteristic], left_off: Mapping[str, LeftOff]) -> None:
+        """Adds to the log what is known only once the card is fitted."""
 
     def selection_rules(self) -> list[str]:
         """In words, since the pinned spec names the chosen variables and no longer says how they were chosen."""

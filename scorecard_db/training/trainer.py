@@ -1,7 +1,7 @@
 """The one place that orders the steps of a fit: bin, write codes, coarse-class, select, fit, and scale to points."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
@@ -28,20 +28,10 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.checks import is_default_card
 from scorecard_db.training.default_card import DefaultCard
 from scorecard_db.training.final_fit import FinalFit
-from scorecard_db.training.fitted_card import card_of_fit
+from scorecard_db.training.fitted_card import Solved, card_of_fit
+from scorecard_db.training.offset import offset_draft, with_offset
 from scorecard_db.training.strategy import Strategy
 from scorecard_db.training.warm_start import warm_start
-
-
-class Solved(NamedTuple):
-    """A fit that is yet to be scaled to points."""
-
-    strategy: Strategy
-    final: FinalFit
-    candidates: list[BinnedVariable]
-    """The variables that it could choose from."""
-    written: dict[str, BinnedVariable]
-    """Every variable in the table of codes, with the finest bins that were written for it."""
 
 
 class Trainer:
@@ -70,8 +60,12 @@ class Trainer:
             _refuse_inferred_outcomes(spec)
         strategy = strategy_for(with_stored_names(spec, self.sample.given))
         spec, findings, binner = strategy.spec, strategy.findings, Binner(self.sample, strategy.style)
-        drafts = draft_variables(binner, self.roles, spec, findings)
-        written = self.write_codes([*drafts, *finer_axes(axes, drafts, binner, spec)], binner, spec, held)
+        given = [offset_draft(self.sample, self.roles, spec)] if spec.offset else []
+        roles = replace(self.roles, exclude=(*self.roles.exclude, *(each.candidate.name for each in given)))
+        drafts = draft_variables(binner, roles, spec, findings)
+        written = self.write_codes([*drafts, *finer_axes(axes, drafts, binner, spec), *given], binner, spec, held)
+        if offset := written.pop() if given else None:
+            self.fitter = with_offset(self.fitter, self.codes, offset)
         variables = strategy.fittable([strategy.prepared(each) for each in written[: len(drafts)]])
         if not variables and spec.include != ():
             raise no_variables(findings.dropped)
@@ -81,14 +75,14 @@ class Trainer:
             if self.fitter.sampled:
                 # Without the exact gradient there, the working set would lead away from this start.
                 self.fitter.gradient(start, start.columns)
-        announce("fitting", 0.8 if strategy.log.steps else 0.55)
+        announce("fitting", 0.8)
         final = self._last = strategy.final_fit(chosen, start, self.fitter)
-        return Solved(strategy, final, variables, {each.name: each for each in written})
+        return Solved(strategy, final, variables, {each.name: each for each in written}, offset)
 
     def card(self, solved: Solved) -> CardRecord:
         """The card of the last fit."""
         announce("scaling", 0.95)
-        return card_of_fit(solved.final, solved.candidates, solved.strategy, self.sample, self.codes, self.fitter)
+        return card_of_fit(solved, self.sample, self.codes, self.fitter)
 
     def fitted_columns(self) -> list[Coded]:
         """How each variable of the last card is read from the rows."""

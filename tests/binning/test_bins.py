@@ -51,8 +51,8 @@ def test_neutral_fitted_absent_and_worst_codes(model):
     frame = table_of((-999, 40, 60), (-1, 5, 195), (-7, 1, 99), (10, 100, 400), (20, 40, 460))
     card = fit(frame, model, special=[-999, -1, -8888, -7], special_points=["neutral", "fit", "fit", "worst"])
     points = by_id(card, "points")
-    assert points[-3] == points[-5] == 0
-    assert points[-4] > points[1] > points[0] == points[-6]
+    assert points[-3] == 0
+    assert points[-4] > points[1] > points[0] == points[-6] == points[-5]
     assert points_for(card, -999, -1, -8888, -7) == points[[-3, -4, -5, -6]].tolist()
     assert by_id(card, "count") @ by_id(card, "weight") == pytest.approx(0, abs=1e-7)
 

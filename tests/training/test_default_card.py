@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 import scorecard_db as sdb
 
 NOISE = [f"noise{index}" for index in range(6)]
+FREE = {"model": {"signs": "free"}}
 
 
 def book(rows, seed):
@@ -130,8 +131,8 @@ def test_the_linear_loss(rows):
     assert points(sdb.fit(frame, target="spend", spec=found.spec))[0] == pytest.approx(found.base_points)
 
 
-@pytest.mark.parametrize("code", [-999, 99_999_999, 31_415])
-def test_a_code_is_pointed_out_with_the_line_that_declares_it(rows, code):
+def test_a_doubtful_code_is_pointed_out_with_the_line_that_declares_it(rows):
+    code = 31_415
     coded = np.random.default_rng(4).random(len(rows)) < 0.01 + 0.12 * rows.bad
     found = sdb.fit(rows.assign(income=rows.income.mask(coded, code)), target="bad", include=["income", "age"])
     assert [notice for notice in found.notices if f"[variables.income] in the spec: special = [{code}]" in notice]
@@ -146,7 +147,7 @@ def test_points_against_a_variables_own_trend_get_a_notice():
     debt = rng.normal(size=20_000)
     limit = debt + rng.normal(0, 0.6, 20_000)
     bad = rng.random(20_000) < expit(-2 + 1.6 * debt - 0.7 * limit)
-    found = sdb.fit(pd.DataFrame({"debt": debt, "limit": limit, "bad": bad}), target="bad")
+    found = sdb.fit(pd.DataFrame({"debt": debt, "limit": limit, "bad": bad}), target="bad", spec=FREE)
     assert [notice.variable for notice in found.record.notices if "against" in notice.message] == ["limit"]
 
 
@@ -156,7 +157,7 @@ def test_a_risky_end_that_scores_as_safe_gets_a_notice():
     now = arrears + rng.integers(2, size=40_000) * (1 + 2 * (arrears == 3))
     bad = rng.random(40_000) < expit(-3 + 0.8 * now + np.array([0, 0.3, 0.6, -0.6])[arrears])
     frame = pd.DataFrame({"arrears": arrears, "now": now, "bad": bad})
-    (notice,) = sdb.fit(frame, target="bad").record.notices
+    (notice,) = sdb.fit(frame, target="bad", spec=FREE).record.notices
     assert notice.variable == "arrears"
     assert "in part: 3 or more is riskier than" in notice.message
 

@@ -50,10 +50,10 @@ def count_in_table(engine: Engine, relation: str, inputs: Sequence[Input], value
 
 def count_in_arrays(inputs: Sequence[Input], values: Sequence[pa.Array]) -> list[InputCounts]:
     """The same counts for rows in memory."""
-    return list(map(_gaps_in_array, inputs, values))
+    return list(map(_count_in_array, inputs, values))
 
 
-def _gaps_in_array(variable: Input, column: pa.Array) -> InputCounts:
+def _count_in_array(variable: Input, column: pa.Array) -> InputCounts:
     bins, rows = variable.binning, len(column)
     if bins.groups is not None:
         tally = column.value_counts()

@@ -15,6 +15,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.base import Input, Model
 from scorecard_db.model.matching import Matcher
 from scorecard_db.scoring.in_python import Finisher, add
+from scorecard_db.scoring.input_checks import InputCounts, warn_of
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.sql.rules import codes_lost_in_32_bits
 from scorecard_db.sql.values import BOOLEAN_SPELLINGS, MISSING_MARKERS
@@ -40,7 +41,7 @@ class RowScorer:
         self._finisher = Finisher(layout.model, points=layout.points, reasons=layout.reasons)
         self._readers = [(column, _reader(each)) for column, each in zip(layout.columns, layout.inputs, strict=True)]
         self._categorical = [
-            (at, Matcher(each.binning), each.binning.ids.index(OTHER))
+            (at, Matcher(each.binning), each.binning.ids.index(OTHER), InputCounts(each, 1, 0, unlisted=1, outside=0))
             for at, each in enumerate(layout.inputs)
             if each.binning.groups is not None
         ]
@@ -55,8 +56,10 @@ class RowScorer:
             values = [read(applicant.get(column, _ABSENT)) for column, read in self._readers]
         except (_NotPlain, OverflowError, ValueError):
             return self._as_a_table(applicant)
-        if unseen := [at for at, matcher, other in self._categorical if matcher.position(values[at]) == other]:
-            self._warn_of_unseen(unseen)
+        if unseen := [
+            counts for at, matcher, other, counts in self._categorical if matcher.position(values[at]) == other
+        ]:
+            warn_of(unseen, "the dict")
         points = self.model.row_points(values)
         bin_ids = self.model.row_bin_ids(values) if self._finisher.needs_bin_ids else None
         score = np.array([add([self.model.base_points, *points])], dtype=float)
@@ -66,13 +69,6 @@ class RowScorer:
             cell = cells.item()
             row[name] = cell if labels is None else None if cell < 0 else labels[cell]
         return row
-
-    def _warn_of_unseen(self, positions: list[int]) -> None:
-        from scorecard_db.scoring.input_checks import Gaps, warn_of
-
-        warn_of(
-            [Gaps(self.layout.inputs[at], rows=1, missing=0, unlisted=1, outside=0) for at in positions], "the dict"
-        )
 
     def _as_a_table(self, applicant: Mapping[str, object]) -> dict[str, Any]:
         """For a cell such as "1,200 EUR", or a name in other letter case. The result or refusal is that of `score`."""
@@ -140,11 +136,12 @@ def _day(cell: Any) -> float | None:
     return float((cell - EPOCH).days) if type(cell) is date else _missing(cell)
 
 
-def _missing(cell: Any) -> None:
-    """Gives None for any spelling of a missing value in a column that is not text."""
+def _missing(cell: Any) -> Any:
+    """Gives None for any spelling of a missing value, and declines any other cell."""
     if isinstance(cell, str):
         is_missing = cell.lower() in MISSING_MARKERS
     else:
         is_missing = cell is None or (isinstance(cell, float) and math.isnan(cell)) or repr(cell) in ("<NA>", "NaT")
     if not is_missing:
         raise _NotPlain
+    return None

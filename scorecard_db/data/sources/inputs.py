@@ -44,7 +44,7 @@ class _ConnectionOfRelation(DuckDBEngine):
 
     def __init__(self, relation: duckdb.DuckDBPyRelation) -> None:
         super().__init__(cast(Any, None))
-        self._relation = relation
+        self._relation: Any = relation
 
     def fetch(self, sql: str) -> pa.Table:
         with self._running(sql):

@@ -25,6 +25,8 @@ MAX_CARD_BYTES = 200_000_000
 MAX_NESTING = 20
 MAX_REASONS = 20
 """Reason codes a row."""
+MAX_SEGMENT_CARDS = 20
+"""The segments of one model, each with its own card."""
 MAX_GRADES = 50
 MAX_SEGMENTS = 250
 """Segments or periods of one evaluation, stability table or report."""

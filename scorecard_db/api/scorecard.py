@@ -8,6 +8,7 @@ from scorecard_db.files import PathLike
 from scorecard_db.model import tables
 from scorecard_db.model.card import CardRecord
 from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.segments import card_model
 from scorecard_db.report import display
 from scorecard_db.roles import Names, Roles
 from scorecard_db.spec import Spec
@@ -64,12 +65,21 @@ class Scorecard(Scorer):
 
     @cached_property
     def model(self) -> CardModel:
-        return CardModel(self.record)
+        return card_model(self.record)
 
     @property
     def spec(self) -> Spec:
         """The spec that fits this card again, with every cut, group, shape and penalty pinned."""
         return self.record.spec
+
+    @property
+    def segments(self) -> dict[str, "Scorecard"]:
+        """Each segment's own card by its name, with this card's calibration and grades. Empty without segments."""
+        shared = {"calibration": self.record.calibration, "master_scale": self.record.master_scale}
+        return {
+            each.name: Scorecard(each.card.model_copy(update=shared), inputs=self._made_from)
+            for each in self.record.segments
+        }
 
     @property
     def notices(self) -> list[str]:
@@ -82,29 +92,29 @@ class Scorecard(Scorer):
 
     def summary(self) -> "pd.DataFrame":
         """A row a variable: its IV, shape and range of points."""
-        return tables.summary_table(self.record)
+        return tables.by_segment(self.record, tables.summary_table)
 
     def dropped(self) -> "pd.DataFrame":
         """Each candidate that is not on the card: the `reason`, its own `iv`, and its closest `challenger`.
 
         The challenger is the variable on the card whose WOE has the largest `correlation` with the candidate's.
         """
-        return tables.dropped_table(self.record)
+        return tables.by_segment(self.record, tables.dropped_table)
 
     def coefficients(self) -> "pd.DataFrame":
         """Under `woe` and `raw`: estimates before centring, with standard errors and p-values."""
-        return tables.coefficient_table(self.record)
+        return tables.by_segment(self.record, tables.coefficient_table)
 
     def steps(self) -> "pd.DataFrame":
         """The log of the selection: each variable that was removed, entered or kept, in order, with its figure."""
-        return tables.step_table(self.record)
+        return tables.by_segment(self.record, tables.step_table)
 
     def correlations(self) -> "pd.DataFrame":
         """The correlations between the variables' points on the training rows, as a square table.
 
         >>> card.correlations().loc["age", "income"]
         """
-        return tables.correlation_table(self.record)
+        return tables.by_segment(self.record, tables.correlation_table)
 
     def performance(self) -> "pd.DataFrame":
         """Headline figures on the training rows and on each sample that the fit held out."""

@@ -40,7 +40,7 @@ class Scorer(Calibratable):
     @property
     def variables(self) -> list[str]:
         """The names of the characteristics, in the card's order."""
-        return [characteristic.name for characteristic in self.model.characteristics]
+        return list(self.model.variables)
 
     @property
     def inputs(self) -> list[str]:

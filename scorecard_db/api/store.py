@@ -10,6 +10,7 @@ from scorecard_db.engines import DuckDBEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model import file
 from scorecard_db.model.card import CardRecord
+from scorecard_db.model.segments import as_one_card
 from scorecard_db.model.tables import card_rows
 from scorecard_db.scoring.functions import functions_in_the_way
 from scorecard_db.sql import macro
@@ -44,7 +45,7 @@ class Store:
             "gini": model.performance[-1].figures.get("gini") if model.performance else None,
             "card": file.dumps(model),
         }
-        rows = chain.from_iterable(card_rows(model).values()) if isinstance(model, CardRecord) else ()
+        rows = chain.from_iterable(card_rows(as_one_card(model)).values()) if isinstance(model, CardRecord) else ()
         bins = [
             {"position": position}
             | {column: row[column] for column in (*_BIN_COLUMNS, "points", "slope") if column in row}

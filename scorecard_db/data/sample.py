@@ -68,7 +68,7 @@ class Sample:
             raise ScorecardError(f"{weight!r} is both the target and the weight. Name another column for one of them.")
         else:
             sample = cls._labelled(source, roles, weight, LOSSES[spec.model.loss])
-        sample._require_trainable()
+        sample.require_trainable()
         target = sample.target.model_copy(update={"weight_kind": sample._weight_kind(spec.model)})
         notices = tuple(remarks_on(source, target, sample.totals, roles, spec))
         stated = spec.model.effective_rows
@@ -119,14 +119,14 @@ class Sample:
         if holdout is None or not holdout.sets_rows_aside:
             return {TRAINING: self}
         parts = {name: self.on(rows) for name, rows in split(self.given, holdout, self.target).items()}
-        parts[TRAINING]._require_trainable()
+        parts[TRAINING].require_trainable()
         return parts
 
     def folds(self, holdout: Holdout) -> list[tuple[Self, Self]]:
         """For each fold of a cross-validation, the rows to fit on and the rows to measure."""
         pairs = [(self.on(rest), self.on(own)) for rest, own in split_folds(self.given, holdout, self.target)]
         for training, _ in pairs:
-            training._require_trainable()
+            training.require_trainable()
         return pairs
 
     def groups(self, by: str | None, period: Period | None = None) -> Groups:
@@ -280,7 +280,8 @@ class Sample:
         has_rates = self.target.kind == "fractional" and self.target.weight and not self.totals.fractional_weights
         return "frequency" if has_rates and "weights" not in model.model_fields_set else model.weights
 
-    def _require_trainable(self) -> None:
+    def require_trainable(self) -> None:
+        """Refuse a sample with no rows that count, or whose target does not vary."""
         self.totals.require_rows(self.given, self.target)
         if self.has_labels:
             self.totals.require_variation(self.target)

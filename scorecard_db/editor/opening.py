@@ -28,6 +28,11 @@ def open_editor(
     out: PathLike | None,
 ) -> Editor[Card]:
     """`as_card` makes the public object of a record, given the files that it came from."""
+    if card.segments:
+        raise ScorecardError(
+            "the editor takes one card, and this has segments. Save its spec with save_spec (show --spec), edit a "
+            "segment's table there, and fit again."
+        )
     check_editable(card)
     usage = Usage.for_fitting(roles_of(card), card.spec.model_copy(update={"include": None}))
     with ExitStack() as opened:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
@@ -59,8 +59,8 @@ class Output(NamedTuple):
 
     name: str
     type: Literal["integer", "double", "text"]
-    characteristic: int | None = None
-    """The position of the characteristic whose points it holds, if it does."""
+    variable: str | None = None
+    """The variable whose points it holds, if it does."""
 
 
 class Contributor(Protocol):
@@ -106,6 +106,16 @@ class Stage:
     """It also has every column of the stage before."""
 
 
+def carrying(stages: Sequence[Stage], columns: Mapping[str, str]) -> list[Stage]:
+    """The stages, of which the first also computes these columns and the others pass them on."""
+    first, *later = stages
+    passed = {alias: f"s.{alias}" for alias in columns}
+    return [
+        replace(first, columns={**first.columns, **columns}),
+        *(stage if stage.passes_on else replace(stage, columns=stage.columns | passed) for stage in later),
+    ]
+
+
 class Model(ABC):
     """A fitted model, ready to score. The query, reasons, `verify` and validation need nothing else.
 
@@ -130,6 +140,13 @@ class Model(ABC):
     """Whether each characteristic's points are simply those of its bin in `binned`."""
     cards: Mapping[str, "CardRecord"] = MappingProxyType({})
     """The printed cards that it consists of, by segment. A plain card has the one key "", and trees have none."""
+    segments: Sequence[str] = ()
+    """Their names, if it has any. The first characteristic is then the segment, and its bin ids are positions here."""
+
+    @cached_property
+    def variables(self) -> dict[str, tuple[int, ...]]:
+        """The positions of the characteristics behind each variable: one, or one for each segment that has it."""
+        return {each.name: (at,) for at, each in enumerate(self.characteristics)}
 
     @abstractmethod
     def stages(self, values: Sequence[str], dialect: Dialect, *, itemised: bool, readable: bool = True) -> list[Stage]:
@@ -222,7 +239,8 @@ class Model(ABC):
             Output("score", points_type),
             Output("probability" if self.scale else "prediction", "double"),
             *([Output("grade", "text")] if self.grade_bounds else []),
-            *(Output(f"points_{each.name}", points_type, at) for at, each in enumerate(self.characteristics) if points),
+            *([Output("segment", "text")] if self.segments else []),
+            *(Output(f"points_{name}", points_type, name) for name in self.variables if points),
             *(Output(f"reason_{place + 1}", "text") for place in range(reasons)),
             *(Output(f"reason_code_{place + 1}", "text") for place in range(reasons) if self.reason_codes),
         ]

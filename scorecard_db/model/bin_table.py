@@ -80,6 +80,8 @@ class BinsRecord(Record):
 
 
 def of_card(card: CardRecord) -> BinsRecord:
+    if card.segments:
+        raise ScorecardError("a segmented card has bins for each segment. Save one of card.segments, and use that.")
     if card.encoding == "raw":
         raise ScorecardError('a card with encoding = "raw" has no bins. Make some with bin.')
     return BinsRecord(target=card.target, variables=card.variables, dropped=card.dropped, spec=card.spec)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PlainSerializer, model_validator
 
-from scorecard_db.limits import MAX_VARIABLES
+from scorecard_db.limits import MAX_SEGMENT_CARDS, MAX_VARIABLES
 from scorecard_db.losses import Loss
 from scorecard_db.model.calibration import FittedRecord
 from scorecard_db.model.variable import Variable
@@ -187,6 +187,13 @@ class Pair(Record):
     """Whether that is more than the best of so many pairs of noise would reach."""
 
 
+class SegmentCard(Record):
+    """One segment of a segmented card."""
+
+    name: str
+    card: "CardRecord"
+
+
 class CardRecord(FittedRecord):
     kind: Literal["card"] = "card"
     target: Target
@@ -198,6 +205,8 @@ class CardRecord(FittedRecord):
     """After centring, in the units of the bins' weights."""
     base_points: float
     variables: tuple[Characteristic, ...] = Field(max_length=MAX_VARIABLES)
+    segments: tuple[SegmentCard, ...] = Field((), max_length=MAX_SEGMENT_CARDS)
+    """With segments, the one entry of `variables` is the segment itself, whose points are these cards' base points."""
     population: Population
     coefficients: tuple[Coefficient, ...] = ()
     steps: tuple[Step, ...] = ()

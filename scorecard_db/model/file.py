@@ -90,6 +90,13 @@ def _faults(card: CardRecord) -> Iterator[str]:
         yield "population.score_cuts do not rise"
     if min(population.rows, population.count, population.effective_rows) <= 0:
         yield "the population has no rows"
+    for segment in card.segments:
+        if segment.card.segments or segment.card.loss != card.loss:
+            yield f"the segment {segment.name!r} has segments of its own, or another loss"
+        yield from _faults(segment.card)
+    names = tuple((segment.name,) for segment in card.segments)
+    if names and [(each.binning.groups, each.binning.special) for each in card.variables] != [(names, ())]:
+        yield "the segments do not match the variable that chooses among them"
     for variable in card.variables:
         binning, name = variable.binning, repr(variable.name)
         sizes = [card.base_points, variable.slope or 0, variable.baseline, *(bin.points for bin in variable.bins)]

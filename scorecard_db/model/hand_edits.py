@@ -54,6 +54,9 @@ def without_figures(record: _Record) -> _Record:
     if isinstance(record, CardRecord):
         notices = tuple(dict.fromkeys([*record.notices, Notice(message=EDITED)]))
         update |= {"coefficients": (), "notices": notices, "variables": tuple(map(_recentred, record.variables))}
+        update["segments"] = tuple(
+            each.model_copy(update={"card": without_figures(each.card)}) for each in record.segments
+        )
     return record.model_copy(update=update)
 
 

@@ -1,7 +1,7 @@
 """A card as tables. The rows are plain dicts, so that showing a card does not wait for pandas."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from scorecard_db.errors import ScorecardError, suggest
@@ -46,8 +46,21 @@ def card_rows(model: CardRecord) -> dict[str, list[Row]]:
     return {one.name: bin_rows(one, continuous=continuous, whole_points=whole) for one in model.variables}
 
 
+def by_segment(model: CardRecord, table: Callable[[CardRecord], "pd.DataFrame"]) -> "pd.DataFrame":
+    """One of a card's tables. For a segmented card, those of its segments in turn, with a `segment` column."""
+    import pandas as pd
+
+    if not model.segments:
+        return table(model)
+    parts = {each.name: table(each.card) for each in model.segments}
+    filled = {name: part for name, part in parts.items() if len(part)} or parts
+    return pd.concat(filled, names=["segment"]).reset_index(0).reset_index(drop=True)
+
+
 def card_table(model: CardRecord, variable: str | None = None) -> "pd.DataFrame":
     """A row a bin. `count`, `bad` and `good` are weighted, and `rows` is not."""
+    if model.segments:
+        return _segmented_table(model, variable)
     variables = model.variables if variable is None else [find_variable(model, variable)]
     outcome = ["mean"] if model.loss == "linear" else ["bad", "good", "bad_rate"]
     extra = ["slope"] if model.encoding == "raw" or any(one.slope is not None for one in model.variables) else []
@@ -55,6 +68,18 @@ def card_table(model: CardRecord, variable: str | None = None) -> "pd.DataFrame"
     by_variable = card_rows(model)
     rows = [row for one in variables for row in by_variable[one.name]]
     return _frame(rows, [*_COUNTS, *outcome, *_EVIDENCE, *extra], floats=[*outcome, "share", *extra])
+
+
+def _segmented_table(model: CardRecord, variable: str | None) -> "pd.DataFrame":
+    """Each segment's base points are a row of the variable `segment`, and its card's bins follow."""
+    import pandas as pd
+
+    bases = card_table(model.model_copy(update={"segments": ()}))[: len(model.segments)]
+    bases.insert(0, "segment", [each.name for each in model.segments])
+    table = pd.concat([bases, by_segment(model, card_table)], ignore_index=True)
+    if variable is not None and variable not in (names := dict.fromkeys(table["variable"])):
+        raise ScorecardError(f"no segment has the variable {variable!r}. {suggest(variable, names)}")
+    return table if variable is None else table[table["variable"] == variable].reset_index(drop=True)
 
 
 def summary_table(model: CardRecord) -> "pd.DataFrame":

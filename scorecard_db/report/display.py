@@ -2,14 +2,14 @@
 
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scorecard_db.model.base import Model
 from scorecard_db.model.bin_table import BinsRecord
 from scorecard_db.model.card import CardRecord, Characteristic
-from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.segments import card_model
 from scorecard_db.model.tables import Row, card_rows, master_scale_rows, performance_rows
 from scorecard_db.text import aligned, number_text, printable
 
@@ -42,7 +42,10 @@ class _Display:
 
 
 def card_text(model: CardRecord, *, colour: bool = False) -> str:
-    display = _display(model)
+    return "\n\n".join(_text(display, model.higher_is_safer, colour) for display in _displays(model))
+
+
+def _text(display: _Display, higher_is_safer: bool, colour: bool) -> str:
     lines = [line for _, _, section in display.sections for line in section]
     cells = [["", "", *display.header], *([str(line.bin_id), _wrapped(line.label)[0], *line.figures] for line in lines)]
     header, *rows = aligned(cells, [True, False, *(True for _ in display.header)])
@@ -58,7 +61,7 @@ def card_text(model: CardRecord, *, colour: bool = False) -> str:
         text.append(f"{styled(printable(name), 1)}  {styled(summary, 2)}")
         for line in section:
             bar = ("-" if line.size < 0 else "+") * round(_BAR_WIDTH * abs(line.size))
-            picture = styled(bar, 31 if (line.size < 0) == model.higher_is_safer else 32)
+            picture = styled(bar, 31 if (line.size < 0) == higher_is_safer else 32)
             gap = " " * (_BAR_WIDTH - len(bar))
             text.append(f"  {next(remaining)}  {picture}{gap}  {styled(printable(line.note), 2)}".rstrip())
             text += [indent + rest for rest in _wrapped(line.label)[1:]]
@@ -77,7 +80,8 @@ def card_html(model: CardRecord) -> str:
     environment = Environment(
         loader=PackageLoader("scorecard_db.report", "."), autoescape=True, undefined=StrictUndefined
     )
-    return environment.get_template("card.html").render(card=_display(model), safer=model.higher_is_safer)
+    template = environment.get_template("card.html")
+    return "".join(template.render(card=display, safer=model.higher_is_safer) for display in _displays(model))
 
 
 def bin_lines(model: CardRecord) -> dict[str, list[str]]:
@@ -94,6 +98,12 @@ def bin_lines(model: CardRecord) -> dict[str, list[str]]:
 
 
 def notice_lines(model: CardRecord | BinsRecord) -> list[str]:
+    """The notices of a card, followed by those of its segments."""
+    segments = model.segments if isinstance(model, CardRecord) else ()
+    return [*_own_notices(model), *(f"[{each.name}] {line}" for each in segments for line in _own_notices(each.card))]
+
+
+def _own_notices(model: CardRecord | BinsRecord) -> list[str]:
     return [
         f"{notice.variable}: {notice.message}"
         if notice.variable and repr(notice.variable) not in notice.message
@@ -112,6 +122,16 @@ def decision_lines(model: Model) -> list[str]:
     return lines
 
 
+def _displays(model: CardRecord) -> list[_Display]:
+    """The card. With segments: the whole, whose one variable is the segment, and then each segment's card."""
+    whole, own = _display(model), [(each.name, _display(each.card)) for each in model.segments]
+    sections = [(name, summary, lines[: len(own) or None]) for name, summary, lines in whole.sections]
+    return [
+        replace(whole, sections=sections),
+        *(replace(display, title=f"Segment {name}. {display.title}") for name, display in own),
+    ]
+
+
 def _display(model: CardRecord) -> _Display:
     by_variable = card_rows(model)
     rows = [row for variable_rows in by_variable.values() for row in variable_rows]
@@ -120,10 +140,10 @@ def _display(model: CardRecord) -> _Display:
     weighted = any(row["count"] != row["rows"] for row in rows)
     linear = model.loss == "linear"
     lists = {
-        "Probability and grades": decision_lines(CardModel(model)),
+        "Probability and grades": decision_lines(card_model(model)),
         "Left off the card": [f"{name}: {reason}" for name, reason in model.dropped.items()],
         "Rows left out": [f"{reason}: {count:,}" for reason, count in model.population.left_out.items() if count],
-        "Notices": notice_lines(model),
+        "Notices": _own_notices(model),
     }
     return _Display(
         *_headings(model),
@@ -143,6 +163,7 @@ def _headings(model: CardRecord) -> tuple[str, str]:
     mean = population.bad / population.count if population.count else 0
     event = f"{target.name} = {' or '.join(target.bad)}" if target.bad else target.name
     variables = f"{len(model.variables):,} variable{'s' * (len(model.variables) != 1)}"
+    variables = f"{len(model.segments)} segments" if model.segments else variables
     outcome = f"mean {number_text(mean)}" if model.loss == "linear" else f"{mean:.1%} bad"
     title = f"Scorecard for {event}: {variables}, {population.rows:,} rows, {outcome}"
     if model.loss == "linear":

@@ -27,7 +27,8 @@ def spec_text(model: CardRecord) -> str:
     if model.spec.distillation:
         command = "distill DATA" + " --unlabelled MORE_DATA" * ("unlabelled" in model.provenance)
     heading = _HEADING.format(claim=spec_claim(model), command=command, labels=labels)
-    return to_toml(model.spec, heading.splitlines(), bin_lines(model))
+    comments = {each.name: bin_lines(each.card) for each in model.segments} or {"": bin_lines(model)}
+    return to_toml(model.spec, heading.splitlines(), comments)
 
 
 def spec_claim(model: CardRecord) -> str:

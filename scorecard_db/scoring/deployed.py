@@ -80,7 +80,7 @@ def _opened(rows: object, engine: Engine, read: ReadOptions | None, usage: Usage
 
 def _just_enough(everything: Layout, present: Mapping[str, str]) -> Layout:
     """The layout with the fewest results that has all those which are present."""
-    points = any(output.characteristic is not None and output.name in present for output in everything.outputs)
+    points = any(output.variable is not None and output.name in present for output in everything.outputs)
     layouts = (replace(everything, points=points, reasons=reasons) for reasons in range(MAX_REASONS + 1))
     enough = next(each for each in layouts if present.keys() <= {output.name for output in each.outputs})
     return enough.numbered()
@@ -150,8 +150,7 @@ def _wrong_results(layout: Layout, row: Row, present: Mapping[str, str]) -> Iter
                 expected, found = (
                     int(cell) if cell is not None and cell % 1 == 0 else cell for cell in (expected, found)
                 )
-            name = None if output.characteristic is None else layout.model.characteristics[output.characteristic].name
-            yield present[output.name], expected, found, name
+            yield present[output.name], expected, found, output.variable
 
 
 def _inferred_causes(layout: Layout, listed: Sequence[Row], dialect: Dialect) -> dict[int, str]:
@@ -165,14 +164,14 @@ def _inferred_causes(layout: Layout, listed: Sequence[Row], dialect: Dialect) ->
         return {}
     if not right and len(wrong) > 1 and np.ptp(errors) < 1e-6:
         return {row["place"]: "base points" for row in wrong}
-    positions = [at for at, output in enumerate(layout.outputs) if output.characteristic is not None]
+    positions = [at for at, output in enumerate(layout.outputs) if output.variable is not None]
 
     def points(rows: Sequence[Row]) -> Floats:
         return np.array([[row[f"e{at}"] for row in rows] for at in positions]).reshape(len(positions), len(rows))
 
     probes = probes_for(layout, dialect)
     possible = [np.array([probe.expected[at] for probe in probes], dtype=float) for at in positions]
-    names = np.array([characteristic.name for characteristic in layout.model.characteristics], dtype=object)
+    names = np.array(list(layout.model.variables), dtype=object)
     causes = likely_causes(errors, points(wrong), points(right), possible).T
     return {row["place"]: ", ".join(names[cause]) for row, cause in zip(wrong, causes, strict=True) if cause.any()}
 

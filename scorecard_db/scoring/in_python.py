@@ -40,7 +40,7 @@ class Finisher:
         self.model, self.points, self.reasons = model, points, reasons
         self.kind = np.int32 if model.whole_points else np.float64
         self.ranking = ranking_of(model)
-        self.needs_bin_ids = bool(reasons and self.ranking.by_bin)
+        self.needs_bin_ids = bool(model.segments or (reasons and self.ranking.by_bin))
 
     def results(self, score: Floats, itemised: Floats, bin_ids: Any) -> list[Result]:
         """In the order of `Model.outputs`. `itemised` and `bin_ids`, if needed, are [characteristic, row]."""
@@ -48,8 +48,11 @@ class Finisher:
         found = [Result(score.astype(self.kind)), Result(model.curve.at(score) if model.curve else score)]
         if model.grade_bounds:
             found.append(Result(model.grade_positions(score), list(model.grade_bounds)))
+        if model.segments:
+            found.append(Result(np.atleast_1d(bin_ids[0]), model.segments))
         if self.points:
-            found += map(Result, itemised.astype(self.kind))
+            by_variable = (add([itemised[at] for at in positions]) for positions in model.variables.values())
+            found += [Result(points.astype(self.kind)) for points in by_variable]
         if self.reasons:
             places = self._places(itemised, bin_ids)
             found += [Result(place, labels) for labels in self._reason_labels for place in places]

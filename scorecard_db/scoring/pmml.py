@@ -8,6 +8,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.segments import card_model
 from scorecard_db.model.variable import Variable
 from scorecard_db.scoring.pmml_cross import add_cell, with_halves
 from scorecard_db.scoring.pmml_elements import NUMBER, TEXT, FieldNames, add, apply, checked, element, number, text
@@ -27,38 +28,59 @@ def to_pmml(card: CardRecord, reasons: int = 4) -> str:
     check_count(reasons)
     if not card.variables:
         raise ScorecardError("a PMML Scorecard needs a variable, and this card has none: every row scores its base.")
-    if sloped := [each.name for each in card.variables if each.binning.value_type == "date" and each.slope is not None]:
+    scoring = card_model(card)
+    if sloped := [each.name for each in scoring.binned if each.binning.value_type == "date" and each.slope is not None]:
         raise ScorecardError(f"PMML cannot give points by the day, as for {sloped[0]!r}. Bin it, or make it a number.")
-    scoring = CardModel(card)
     names = FieldNames(column.name for column in scoring.inputs)
     root = Element("PMML", xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
     add(add(root, "Header", description=f"A scorecard for {card.target.name}"), "Application", name="scorecard_db")
     dictionary = add(root, "DataDictionary")
-    model = add(
-        root,
-        "Scorecard",
-        functionName="regression",
-        initialScore=number(card.base_points),
-        useReasonCodes="true" if reasons else "false",
-        reasonCodeAlgorithm="pointsBelow" if card.higher_is_safer else "pointsAbove",
-        baselineMethod="mean" if card.spec.reasons.cutoff is None else "other",
-    )
-    schema = add(model, "MiningSchema")
     for column in scoring.inputs:
         add_data_field(dictionary, column)
-        add(schema, "MiningField", name=column.name, invalidValueTreatment="asIs")
     target = names.new("total_points")
     add(dictionary, "DataField", name=target, **NUMBER)
-    add(schema, "MiningField", name=target, usageType="target")
-    _add_outputs(add(model, "Output"), scoring, names, reasons)
-
+    model = add(root, "MiningModel" if card.segments else "Scorecard", functionName="regression")
+    _add_schema(model, scoring, target)
+    segment = _add_outputs(add(model, "Output"), scoring, names, reasons)
     fields = Fields(add(model, "LocalTransformations"), names)
-    characteristics = add(model, "Characteristics")
-    written = with_halves(card)
-    for variable, baseline in zip(written.variables, _baselines(written), strict=True):
-        _add_characteristic(characteristics, variable, _field_of(variable, fields), baseline)
+    if segment is None:
+        _add_card(model, card, fields, reasons)
+    else:
+        (router,), segmentation = card.variables, add(model, "Segmentation", multipleModelMethod="selectFirst")
+        assert router.expression is not None
+        routed = add_expression(fields, router.expression, "segment_name")
+        add(segment, "FieldRef", field=routed)
+        for name, own in scoring.cards.items():
+            branch = add(segmentation, "Segment", id=name)
+            add(branch, "SimplePredicate", field=routed, operator="equal", value=name)
+            inner = add(branch, "Scorecard", functionName="regression")
+            _add_schema(inner, scoring, target)
+            _add_card(inner, own, Fields(add(inner, "LocalTransformations"), names), reasons)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add_schema(model: Element, scoring: Model, target: str) -> None:
+    schema = add(model, "MiningSchema")
+    for column in scoring.inputs:
+        add(schema, "MiningField", name=column.name, invalidValueTreatment="asIs")
+    add(schema, "MiningField", name=target, usageType="target")
+
+
+def _add_card(model: Element, card: CardRecord, fields: Fields, reasons: int) -> None:
+    model.attrib |= {
+        "initialScore": number(card.base_points),
+        "useReasonCodes": "true" if reasons else "false",
+        "reasonCodeAlgorithm": "pointsBelow" if card.higher_is_safer else "pointsAbove",
+        "baselineMethod": "mean" if card.spec.reasons.cutoff is None else "other",
+    }
+    characteristics, written = add(model, "Characteristics"), with_halves(card)
+    for variable, baseline in zip(written.variables, _baselines(written), strict=True):
+        _add_characteristic(characteristics, variable, _field_of(variable, fields), baseline)
+    if not card.variables:  # A segment's card may have only base points, and a Scorecard needs a characteristic.
+        beaten = number(-1 if card.higher_is_safer else 1)
+        nothing = add(characteristics, "Characteristic", name="none", reasonCode="none", baselineScore=beaten)
+        add(add(nothing, "Attribute", partialScore="0"), "True")
 
 
 def _field_of(variable: Variable, fields: Fields) -> str:
@@ -71,7 +93,8 @@ def _field_of(variable: Variable, fields: Fields) -> str:
     return fields.reading(result, variable.binning) if variable.binning.value_type == "text" else result
 
 
-def _add_outputs(output: Element, model: Model, names: FieldNames, reasons: int) -> None:
+def _add_outputs(output: Element, model: Model, names: FieldNames, reasons: int) -> Element | None:
+    """Gives the field for the segment's name, still empty, if the model has segments."""
     score = names.new("score")
     add(output, "OutputField", name=score, feature="predictedValue", **NUMBER)
     if (curve := model.curve) is None:
@@ -84,6 +107,9 @@ def _add_outputs(output: Element, model: Model, names: FieldNames, reasons: int)
     if model.grade_bounds:
         field = add(output, "OutputField", name=names.new("grade"), feature="transformedValue", **TEXT)
         field.append(_grade(model, score))
+    segment = None
+    if model.segments:
+        segment = add(output, "OutputField", name=names.new("segment"), feature="transformedValue", **TEXT)
     wordings = [names.new(f"reason_{rank + 1}") for rank in range(reasons)]
     for rank, name in enumerate(wordings, start=1):
         add(output, "OutputField", name=name, feature="reasonCode", rank=str(rank), **TEXT)
@@ -95,6 +121,7 @@ def _add_outputs(output: Element, model: Model, names: FieldNames, reasons: int)
         for wording, code in model.reason_codes.items():
             row = add(table, "row")
             add(row, "wording").text, add(row, "code").text = checked(wording), checked(code)
+    return segment
 
 
 def _grade(model: Model, score: str) -> Element:

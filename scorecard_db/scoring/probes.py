@@ -8,7 +8,7 @@ from itertools import cycle, islice
 import pyarrow as pa
 
 from scorecard_db.bins import Value
-from scorecard_db.model.base import Input
+from scorecard_db.model.base import Input, Model
 from scorecard_db.scoring.bound_probes import beside_grade_bounds
 from scorecard_db.scoring.derived_probes import derived_rows
 from scorecard_db.scoring.layout import Layout
@@ -45,6 +45,9 @@ def probes_for(layout: Layout, dialect: Dialect) -> list[Probe]:
     columns = [list(islice(cycle(cells), start, start + rows)) for start, cells in enumerate(tried)]
     for variable, column in zip(inputs, columns, strict=True):
         column[plain:] = [row.get(variable.name, cell) for row, cell in zip(derived, column[plain:], strict=True)]
+    if layout.model.segments:
+        columns = _in_every_segment(layout.model, columns)
+        rows = len(columns[0])
     if layout.model.grade_bounds:
         beside = beside_grade_bounds(layout.model, list(map(_values, inputs, tried)))
         columns = [
@@ -55,6 +58,17 @@ def probes_for(layout: Layout, dialect: Dialect) -> list[Probe]:
     results = layout.arrays(values, rows)
     expected = zip(*(result.to_pylist() for result in results), strict=True)
     return [Probe(row + 1, tuple(column[row] for column in columns), each) for row, each in enumerate(expected)]
+
+
+def _in_every_segment(model: Model, columns: list[list[Value | None]]) -> list[list[Value | None]]:
+    """The rows, and again for each other segment, with the cells that choose the segment taken from a row in it."""
+    segments = model.bin_id_arrays(list(map(_values, model.inputs, columns)))[0].tolist()
+    choosing = {each.name for each in model.binned[0].operands}
+    moves = [(row, segments.index(other)) for row, own in enumerate(segments) for other in sorted({*segments} - {own})]
+    return [
+        [*column, *(column[example if variable.name in choosing else row] for row, example in moves)]
+        for variable, column in zip(model.inputs, columns, strict=True)
+    ]
 
 
 def cell_sql(variable: Input, cell: Value | None, dialect: Dialect) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from scorecard_db.model.base import Input, Model, Stage, points_sql, sum_sql
+from scorecard_db.model.base import Input, Model, Stage, carrying, points_sql, sum_sql
 from scorecard_db.model.calibration import MAX_LOG_ODDS, ProbabilityCurve
 from scorecard_db.scoring.reasons import MAX_STEPS, Ranking, Reason, ranking_of
 from scorecard_db.sql import Dialect, macro, render
@@ -32,13 +32,20 @@ def scoring_select(
     `outer` is a SELECT over the results, as `card_scored`. Not every engine takes a WITH inside a subquery.
     """
     stages = _stages(model, dialect, columns, points=points, reasons=reasons)
-    results = ["s.score", probability_sql(model, "s.score", dialect)]
-    results += [grade_sql(model, "s.score", dialect)] if model.grade_bounds else []
-    results += [f"s.p{index}" for index in range(len(model.characteristics)) if points]
+    results = _headline_results(model, dialect)
+    results += [sum_sql([f"s.p{at}" for at in positions]) for positions in model.variables.values() if points]
     results += _reason_texts(model, dialect, reasons)
     return staged_select(
         dialect, relation, kept, stages, dict(zip(names, results, strict=True)), _notes(model, reasons), outer
     )
+
+
+def _headline_results(model: Model, dialect: Dialect) -> list[str]:
+    """SQL over the last stage for the outputs that every row gets: score, probability, and any grade and segment."""
+    results = ["s.score", probability_sql(model, "s.score", dialect)]
+    results += [grade_sql(model, "s.score", dialect)] if model.grade_bounds else []
+    names = dict(enumerate(model.segments))
+    return results + ([_expression("text_at", dialect)("s.segment", names)] if names else [])
 
 
 def scored_rows(
@@ -52,19 +59,14 @@ def scored_rows(
     """A SELECT to aggregate over, in brackets, on a relation whose columns have the model's names.
 
     Its columns are those of `carry` (SQL over `t`, by plain alias), `score`, `probability` (the prediction, under the
-    linear loss), any `grade`, and if asked each characteristic's points p0, p1, ...
+    linear loss), any `grade` and `segment`, and if asked each characteristic's points p0, p1, ...
     """
     columns = [f"t.{dialect.identifier(variable.name)}" for variable in model.inputs]
-    kept = dict(carry or {})
-    names = [
-        "score",
-        "probability",
-        *(["grade"] if model.grade_bounds else []),
-        *(f"p{index}" for index in range(len(model.characteristics)) if points),
-    ]
-    return (
-        f"(\n{scoring_select(model, dialect, relation, columns, kept=kept, names=names, points=points, reasons=0)}\n)"
-    )
+    names = ["score", "probability", *(output.name for output in model.outputs()[2:])]
+    results = dict(zip(names, _headline_results(model, dialect), strict=True))
+    results |= {f"p{at}": f"s.p{at}" for at in range(len(model.characteristics)) if points}
+    stages = _stages(model, dialect, columns, points=points, reasons=0)
+    return f"(\n{staged_select(dialect, relation, carry or {}, stages, results, [])}\n)"
 
 
 def score_expression(model: Model, dialect: Dialect, columns: Sequence[str]) -> str:
@@ -86,11 +88,14 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
     total = {"score": sum_sql([points_sql(model, model.base_points, dialect), *addends])}
     total |= {alias: f"s.{alias}" for alias in last.columns if points}
     stages = [inputs, *earlier, replace(last, fenced=last.fenced or (dialect.lateral and (points or reasons > 0)))]
-    if not reasons or not (ranking := ranking_of(model)).reasons:
-        return [*stages, Stage("score", total, fenced=dialect.lateral)]
-    if ranking.by_bin:
+    ranking = ranking_of(model)
+    needed = {f"reason_bin{at}": at for at in ranking.by_bin if reasons} | ({"segment": 0} if model.segments else {})
+    if needed:
         bin_ids = model.bin_id_sql([f"s.{alias}" for alias in values], dialect)
-        stages[1:] = carrying(stages[1:], {f"reason_bin{at}": bin_ids[at] for at in ranking.by_bin})
+        stages[1:] = carrying(stages[1:], {alias: bin_ids[at] for alias, at in needed.items()})
+        total |= {"segment": "s.segment"} if model.segments else {}
+    if not reasons or not ranking.reasons:
+        return [*stages, Stage("score", total, fenced=dialect.lateral)]
 
     ranks, notes = {}, {}
     for index, reason in enumerate(ranking.reasons):
@@ -105,16 +110,6 @@ def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: b
         candidates = [_expression("below", dialect)(f"s.{alias}", f"s.best{turn}") for alias in ranks]
     places = {f"place{turn}": _expression("place", dialect)(f"s.best{turn}", ranking) for turn in turns}
     return [*stages, Stage("reasons", places, passes_on=True)]
-
-
-def carrying(stages: Sequence[Stage], columns: Mapping[str, str]) -> list[Stage]:
-    """The stages, of which the first also computes these columns and the others pass them on."""
-    first, *later = stages
-    passed = {alias: f"s.{alias}" for alias in columns}
-    return [
-        replace(first, columns={**first.columns, **columns}),
-        *(stage if stage.passes_on else replace(stage, columns=stage.columns | passed) for stage in later),
-    ]
 
 
 def _rank(reason: Reason, ranking: Ranking, points: Sequence[str], dialect: Dialect) -> str:
@@ -158,9 +153,7 @@ def _reason_texts(model: Model, dialect: Dialect, reasons: int) -> list[str]:
 
 
 def _notes(model: Model, reasons: int) -> list[str]:
-    notes = [
-        f"The score is {model.base_points:.10g} base points plus the points of {len(model.characteristics)} variables."
-    ]
+    notes = [f"The score is {model.base_points:.10g} base points plus the points of {len(model.variables)} variables."]
     if scale := model.scale:
         odds = "good to bad" if model.higher_is_safer else "bad to good"
         notes.append(f"{scale.points:g} points are odds of {scale.odds:g}, {odds}, which double every {scale.pdo:g}.")

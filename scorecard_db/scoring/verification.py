@@ -192,9 +192,7 @@ def _compared(layout: Layout, probes: Sequence[Probe], found: Mapping[Any, Mappi
     cleared = {cell for probe in probes if probe.number not in failed for cell in enumerate(probe.cells)}
     input_named = {variable.name: [position] for position, variable in enumerate(inputs)}
     variable_of = {
-        at: input_named.get(layout.model.characteristics[output.characteristic].name)
-        for at, output in enumerate(layout.outputs)
-        if output.characteristic is not None
+        at: input_named.get(output.variable) for at, output in enumerate(layout.outputs) if output.variable is not None
     }
     differences = []
     for probe, position, got in wrong:

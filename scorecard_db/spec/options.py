@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, field_validator, model_validator
 
-from scorecard_db.limits import MAX_BINS, MAX_CONSTRAINTS, MAX_PAIRS, MAX_SPECIAL_CODES, MAX_VARIABLES
+from scorecard_db.documents import validated
+from scorecard_db.limits import (
+    MAX_BINS,
+    MAX_CONSTRAINTS,
+    MAX_PAIRS,
+    MAX_SEGMENT_CARDS,
+    MAX_SPECIAL_CODES,
+    MAX_VARIABLES,
+)
 from scorecard_db.losses import LOGISTIC, Loss
 from scorecard_db.records import Record
 from scorecard_db.spec.checks import Checks, Documentation
@@ -15,6 +23,7 @@ from scorecard_db.spec.crossing import Bands, Cell, PooledCodes
 from scorecard_db.spec.holdout import Holdout
 from scorecard_db.spec.reading import ReadOptions
 from scorecard_db.spec.scale import Scale
+from scorecard_db.spec.segments import Segment, check_segments, overridden
 from scorecard_db.spec.teaching import Distillation, RejectInference
 
 Encoding = Literal["dummy", "woe", "raw"]
@@ -192,6 +201,7 @@ class Spec(Record):
     holdout: Holdout | None = None
     distillation: Distillation | None = None
     rejects: RejectInference | None = None
+    segments: tuple[Segment, ...] = Field((), max_length=MAX_SEGMENT_CARDS)
     read: ReadOptions = Field(default_factory=ReadOptions)
     checks: Checks = Field(default_factory=Checks)
     documentation: Documentation = Field(default_factory=Documentation)
@@ -202,6 +212,20 @@ class Spec(Record):
         if (size := sum(each.size for each in constraints)) > MAX_CONSTRAINTS:
             raise ValueError(f"{size:,} in all is past the limit of {MAX_CONSTRAINTS:,}; remove repeated ones")
         return constraints
+
+    @model_validator(mode="after")
+    def _check_segments(self) -> Self:
+        if self.segments:
+            check_segments(self.segments)
+            if any(self.of_segment(each).model.loss != self.model.loss for each in self.segments):
+                raise ValueError("the loss is one for all the segments: state it at the top of the spec")
+        return self
+
+    def of_segment(self, segment: Segment | None) -> "Spec":
+        """The spec of one segment's card: its keys over this spec's. For None, that of one card for all the rows."""
+        keys = self.model_dump(by_alias=True, exclude_unset=True, exclude={"segments"})
+        what = f"the segment {segment.name!r} of the spec" if segment else "the spec"
+        return validated(Spec, overridden(keys, segment.overrides if segment else {}), what)
 
     @property
     def expressions(self) -> dict[str, str]:

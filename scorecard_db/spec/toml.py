@@ -12,28 +12,41 @@ from scorecard_db.spec.options import Spec
 
 LINE_WIDTH = 100
 
+Comments = Mapping[str, Sequence[str]]
+"""Lines for each variable's table."""
 
-def to_toml(spec: Spec, heading: Sequence[str] = (), comments: Mapping[str, Sequence[str]] | None = None) -> str:
-    """The keys that the spec sets, under the lines of `heading`. `comments` has lines for each variable's table."""
-    given = spec.model_dump(by_alias=True, exclude_unset=True, exclude_none=True)
-    variables = given.pop("variables", {})
-    document = tomlkit.document()
+
+def to_toml(spec: Spec, heading: Sequence[str] = (), comments: Mapping[str, Comments] | None = None) -> str:
+    """The keys that the spec sets, under the lines of `heading`. `comments` are by segment, or under "" without any."""
+    given, comments = spec.model_dump(by_alias=True, exclude_unset=True, exclude_none=True), comments or {}
+    segments, document = given.pop("segments", ()), tomlkit.document()
     for line in heading:
         document.add(tomlkit.comment(_one_line(line)))
     if heading:
         document.add(tomlkit.nl())
+    _add_keys(document, given, comments.get("", {}))
+    if segments:
+        tables = tomlkit.aot()
+        for keys in segments:
+            _add_keys(table := tomlkit.table(), keys, comments.get(keys["name"], {}))
+            tables.append(table)
+        document.add("segments", tables)
+    return tomlkit.dumps(document)
+
+
+def _add_keys(parent: tomlkit.TOMLDocument | Table, keys: dict[str, Any], comments: Comments) -> None:
+    variables = keys.pop("variables", {})
     # A key that follows a table would belong to it, so the tables go last.
-    for key, value in sorted(given.items(), key=lambda entry: isinstance(entry[1], dict)):
-        if value != () or key == "include":
-            document.add(key, _table(value) if isinstance(value, dict) else _value(value))
+    for key, value in sorted(keys.items(), key=lambda entry: isinstance(entry[1], dict)):
+        if value not in ((), []) or key == "include":
+            parent.add(key, _table(value) if isinstance(value, dict) else _value(value))
     if variables:
         tables = tomlkit.table(is_super_table=True)
         for name, options in variables.items():
             if "cuts" in options:
                 options["cuts"] = [_shortest(cut) for cut in options["cuts"]]
-            tables.add(name, _table(options, (comments or {}).get(name, ())))
-        document.add("variables", tables)
-    return tomlkit.dumps(document)
+            tables.add(name, _table(options, comments.get(name, ())))
+        parent.add("variables", tables)
 
 
 def save_spec(spec: Spec, as_toml: str, path: PathLike, inputs: Sequence[Path]) -> None:

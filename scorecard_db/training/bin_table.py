@@ -49,6 +49,8 @@ def bin_with_holdout(source: Source, roles: Roles, spec: Spec) -> BinsRecord:
 
 def bin_columns(sample: Sample, roles: Roles, spec: Spec, held_out: Mapping[str, Sample] | None = None) -> BinsRecord:
     """Without a target, optimal binning becomes quantile binning."""
+    if spec.segments:
+        raise ScorecardError("segments are for fit. To bin one segment, give bin its rows alone.")
     spec, findings = with_stored_names(spec, sample.given), Findings()
     as_woe = spec.model_copy(update={"model": spec.model.model_copy(update={"encoding": "woe"})})
     binner = Binner(sample, "final" if sample.has_labels else "unsupervised")

@@ -21,7 +21,8 @@ from scorecard_db.roles import Roles, names_in
 from scorecard_db.spec import Spec
 from scorecard_db.spec.teaching import Distillation
 from scorecard_db.training.boosting.xgboost_training import TrainingMatrix
-from scorecard_db.training.holdout import measure_card, with_holdout
+from scorecard_db.training.holdout import with_holdout
+from scorecard_db.training.measuring import measure_card
 from scorecard_db.training.student import Part, Student, training_log_odds
 from scorecard_db.training.teachers import TAUGHT, column_log_odds, cross_fitted, ensemble
 from scorecard_db.training.typed_rows import FetchedRows, materialized, set_aside, typed_rows, within_max_rows

@@ -9,9 +9,8 @@ from typing import TypeVar
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import CROSS_VALIDATED, DIVIDES, TRAINING, dividing_columns, pinned_split
-from scorecard_db.errors import ScorecardWarning
+from scorecard_db.errors import ScorecardError, ScorecardWarning
 from scorecard_db.model.card import CardRecord, Performance
-from scorecard_db.model.card_model import CardModel
 from scorecard_db.model.trees import TreesRecord
 from scorecard_db.progress import announce, listening
 from scorecard_db.roles import Roles
@@ -19,8 +18,8 @@ from scorecard_db.spec import Spec
 from scorecard_db.spec.holdout import Holdout
 from scorecard_db.training import train
 from scorecard_db.training.checks import check_options
-from scorecard_db.validation.score_levels import performance
-from scorecard_db.validation.scored_rows import opened
+from scorecard_db.training.measuring import measure_card
+from scorecard_db.training.segments import train_segments, with_gain
 
 Fitted = TypeVar("Fitted", CardRecord, TreesRecord)
 Fit = Callable[[Sample, Roles, Mapping[str, Sample]], Fitted]
@@ -30,11 +29,34 @@ Measure = Callable[[Fitted, str, Sample], Performance]
 
 def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
     """`train`, but that no held-out row touches the bins, the selection or the points."""
-    return with_holdout(source, roles, spec, lambda sample, chosen, _: train(sample, chosen, spec), measure_card)
+    if not spec.segments:
+        return with_holdout(source, roles, spec, lambda sample, chosen, _: train(sample, chosen, spec), measure_card)
+    return with_holdout(
+        source,
+        roles,
+        spec,
+        lambda sample, chosen, held_out: with_gain(
+            train_segments(sample, chosen, spec), sample, chosen, spec, held_out
+        ),
+        measure_card,
+        fit_fold=lambda sample, chosen, _: train_segments(sample, chosen, spec),
+    )
 
 
-def with_holdout(source: Source, roles: Roles, spec: Spec, fit: Fit[Fitted], measure: Measure[Fitted]) -> Fitted:
-    """Any kind of model, fitted on the spec's training rows and measured on its other samples and folds."""
+def with_holdout(
+    source: Source,
+    roles: Roles,
+    spec: Spec,
+    fit: Fit[Fitted],
+    measure: Measure[Fitted],
+    fit_fold: Fit[Fitted] | None = None,
+) -> Fitted:
+    """Any kind of model, fitted on the spec's training rows and measured on its other samples and folds.
+
+    `fit_fold` stands in for `fit` in each fold, where that can leave out some work.
+    """
+    if spec.segments and fit_fold is None:
+        raise ScorecardError("segments are for fit. Here, leave [[segments]] out of the spec.")
     check_options(spec)
     with source.engine.snapshot():
         announce("reading the target", 0.0)
@@ -45,7 +67,9 @@ def with_holdout(source: Source, roles: Roles, spec: Spec, fit: Fit[Fitted], mea
         samples, dividing = whole.split(spec.holdout), dividing_columns(source, roles, spec)
         training, roles = samples.pop(TRAINING), replace(roles, exclude=(*roles.exclude, *dividing))
         model = fit(training, roles, samples)
-        measured = [_cross_validated(training, roles, spec.holdout, fit, measure)] if spec.holdout.folds else []
+        measured = (
+            [_cross_validated(training, roles, spec.holdout, fit_fold or fit, measure)] if spec.holdout.folds else []
+        )
         announce("measuring the held-out rows", 0.95)
         measured += [measure(model, name, rows) for name, rows in samples.items()]
 
@@ -74,10 +98,3 @@ def _cross_validated(
         measured = [each for each in found if name in each.figures]
         figures[name] = fmean([each.figures[name] for each in measured], [each.rows for each in measured])
     return Performance(sample=CROSS_VALIDATED, rows=sum(each.rows for each in found), figures=figures)
-
-
-def measure_card(card: CardRecord, name: str, sample: Sample) -> Performance:
-    """The card's figures on all of a sample's rows."""
-    model = CardModel(card)
-    with opened(sample.given, None, model) as rows:
-        return performance(model, name, Sample.for_validation(rows, card.target))

@@ -21,7 +21,8 @@ from scorecard_db.roles import Roles
 from scorecard_db.spec import Spec
 from scorecard_db.spec.teaching import RejectInference
 from scorecard_db.sql import bin_case, macro
-from scorecard_db.training.holdout import measure_card, with_holdout
+from scorecard_db.training.holdout import with_holdout
+from scorecard_db.training.measuring import measure_card
 from scorecard_db.training.student import Part, Student
 from scorecard_db.training.typed_rows import SCORE, materialized, typed_rows
 from scorecard_db.validation.score_levels import count_scores

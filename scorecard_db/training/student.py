@@ -23,7 +23,7 @@ from scorecard_db.spec import Spec
 from scorecard_db.spec.teaching import TwoStages
 from scorecard_db.sql import render
 from scorecard_db.training.checks import is_default_card
-from scorecard_db.training.holdout import measure_card
+from scorecard_db.training.measuring import measure_card
 from scorecard_db.training.pairs import train
 from scorecard_db.training.typed_rows import LABEL, WEIGHT, FetchedRows, usable_columns
 

@@ -13,6 +13,7 @@ from scorecard_db.errors import ScorecardError
 from scorecard_db.model.base import Model
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.card_model import CardModel
+from scorecard_db.model.segments import card_model
 from scorecard_db.model.tables import performance_rows
 from scorecard_db.spec.reading import Reading
 from scorecard_db.text import frame_text, printable
@@ -71,7 +72,7 @@ def compare(
     first: CardModel, second: CardModel, source: object = None, *, con: object = None, read: Reading = None
 ) -> Comparison:
     before, after = first.record, second.record
-    old, new = ({variable.name: variable for variable in card.variables} for card in (before, after))
+    old, new = ({variable.name: variable for variable in model.binned} for model in (first, second))
     variables, bins = [], []
     for name in old | new:
         if (change := _change(old.get(name), new.get(name), after.dropped.get(name, ""))) is not None:
@@ -113,7 +114,7 @@ def _on_the_same_rows(before: CardRecord, after: CardRecord) -> bool:
     old, new = (
         {
             (variable.name, variable.binning.special, members): bin.rows
-            for variable in card.variables
+            for variable in card_model(card).binned
             for members, bin in zip(_members(variable.binning), variable.bins, strict=True)
             if bin.id >= MISSING
         }

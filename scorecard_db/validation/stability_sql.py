@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from scorecard_db.data.groups import check_period
 from scorecard_db.errors import ScorecardError, suggest
-from scorecard_db.model.base import Model, Stage, points_sql, sum_sql
+from scorecard_db.model.base import Model, Stage, carrying, points_sql, sum_sql
 from scorecard_db.numerics.metrics import EMPTY_SHARE, shift_limit
-from scorecard_db.scoring.query import carrying, grade_sql, read_values, staged_select
+from scorecard_db.scoring.query import grade_sql, read_values, staged_select
 from scorecard_db.spec.options import Period
 from scorecard_db.sql import Dialect, render
 from scorecard_db.validation.score_levels import band_sql

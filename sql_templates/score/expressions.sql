@@ -13,6 +13,14 @@ END
 CASE WHEN {{ score }} {{ ">" if curve.factor < 0 else "<" }} {{ curve.score_at(curve.floor) | double }} THEN {{ curve.floor | double }} ELSE {{ probability }} END
 {%- endmacro %}
 
+{% macro is_segment(segment_id, position) -%}
+{{ segment_id }} = {{ position }}
+{%- endmacro %}
+
+{% macro in_segment(segment_id, position, value, otherwise="NULL") -%}
+CASE WHEN {{ is_segment(segment_id, position) }} THEN {{ value }} ELSE {{ otherwise }} END
+{%- endmacro %}
+
 {% macro grade(score, within, bounded, last) -%}
 {% if bounded %}
 CASE

@@ -24,7 +24,7 @@ from scorecard_db.spec.options import Binning, ModelOptions
 from scorecard_db.training.boosting.additive import Additive, nearest_additive
 from scorecard_db.training.builder import card_record, characteristic, with_points
 from scorecard_db.training.distribution import ScoreDistribution
-from scorecard_db.training.holdout import measure_card
+from scorecard_db.training.measuring import measure_card
 from scorecard_db.training.pinning import GivenBins, pinned
 from scorecard_db.training.scales import on_scale
 from scorecard_db.training.typed_rows import LABEL, PROBABILITY, WEIGHT, materialized, typed_rows

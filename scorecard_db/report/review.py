@@ -173,7 +173,9 @@ class Review:
         rate, woe, iv = np.full((3, len(counts.count)), np.nan)
         pool = [place if bin.joined_to is None else bin.joined_to for place, bin in enumerate(variable.bins)]
         if sample.in_sample and _are_recorded(variable, counts):
-            rate, (woe, iv) = counts.rate, np.array([(bin.woe, bin.iv) for bin in variable.bins]).T
+            woe, iv = np.array([(bin.woe, bin.iv) for bin in variable.bins]).T
+            # Rows without labels are recorded with the model's own probabilities, which are no observed rate.
+            rate = counts.rate if self.model.record.target and self.model.record.target.name else rate
         elif sample.labelled:
             rate, woe = counts.rate, counts.woe(pool=pool, continuous=not self.model.loss.has_classes)
             iv = counts.iv(pool=pool) if self.model.loss.has_classes else iv

@@ -85,6 +85,19 @@ def test_swap_sets_and_the_linear_loss(warehouse, card, loans):
     assert linear.evaluate(TABLE, con=warehouse.con).figures == pytest.approx(linear.evaluate(loans).figures)
 
 
+@on("postgres", "spark")
+def test_grades_profit_and_fairness(warehouse, card, loans):
+    graded = card.with_grades({"A": 0.05, "B": 0.15, "C": 1})
+
+    def tables(rows, con):
+        found = graded.evaluate(rows, con=con, gain=1, loss="w")
+        groups = graded.fairness(rows, con=con, by="income", cutoff=550)
+        return found.grades, found.grade_tests, found.cutoffs, groups, graded.stability(rows, con=con)
+
+    for found, expected in zip(tables(TABLE, warehouse.con), tables(loans, None), strict=True):
+        pd.testing.assert_frame_equal(found, expected)
+
+
 @on("postgres")
 def test_a_fit_with_a_hold_out(warehouse, loans):
     options = {"target": "bad", "include": ["income", "utilisation"], "spec": {"holdout": {"share": 0.3}}}

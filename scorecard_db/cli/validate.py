@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-from scorecard_db.api.loading import load
+import scorecard_db as sdb
 from scorecard_db.cli.common import (
     Bad,
     CardFile,
@@ -84,7 +84,7 @@ def evaluate(
     """Measure a card on labelled rows: Gini, KS, calibration, gains, cut-offs, profit, grades and swap sets."""
     if table is EvaluationTable.swaps and against is None:
         raise ScorecardError("--table swaps needs --against: another card, or a column of scores.")
-    model = load(card)
+    model = sdb.load(card)
     choices: dict[str, Any] = {"by": by, "period": period, "bands": bands, "cutoff": cutoff}
     choices |= {
         "target": target,
@@ -94,7 +94,7 @@ def evaluate(
         "gain": _amount(gain),
         "loss": _amount(loss),
     }
-    challenger = load(against) if against and against.lower().endswith(".json") else against
+    challenger = sdb.load(against) if against and against.lower().endswith(".json") else against
     with options.open(data) as source:
         found = model.evaluate(source, against=challenger, **choices)
     if table or json:
@@ -132,7 +132,7 @@ def report(
     """Write the validation report, as one HTML file or a workbook."""
     from scorecard_db.data.sources import Source, open_source
 
-    model = load(card)
+    model = sdb.load(card)
     pairs = [entry.partition("=")[::2] for entry in sample or ()]
     if not all(name and where for name, where in pairs) or len(dict(pairs)) < len(pairs):
         raise ScorecardError(
@@ -171,7 +171,7 @@ def fairness(
     json: Json = False,
 ) -> None:
     """Compare groups of applicants: approval rates, impact ratios, proxies, and with labels Gini and calibration."""
-    model = load(card)
+    model = sdb.load(card)
     roles: dict[str, Any] = {"target": target, "bad": bad, "good": good, "weight": weight}
     with options.open(data) as source:
         table = model.fairness(source, by=by, cutoff=cutoff, cuts=cut or None, variables=variables, **roles)
@@ -206,7 +206,7 @@ def monitor(
     fold_names: Annotated[bool, typer.Option("--fold-names", help="With --sql, write names as if unquoted.")] = False,
 ) -> None:
     """Compare new rows with the training rows: the PSI of the score and of each variable. It needs no labels."""
-    model = load(card)
+    model = sdb.load(card)
     choices: dict[str, Any] = {"by": by, "period": period, "weight": weight}
     if sql:
         if latest or bins or json:
@@ -252,7 +252,7 @@ def compare(
 
 
 def _load_card(path: Path) -> "Scorecard":
-    if not hasattr(model := load(path), "compare"):
+    if not hasattr(model := sdb.load(path), "compare"):
         raise ScorecardError(f"{str(path)!r} has no single table of bins. Compare its scores with evaluate --against.")
     return cast("Scorecard", model)
 

@@ -213,13 +213,14 @@ class Charts:
         index, variable = self._variable(name)
         if not (dated := [each for each in self.review.samples if each.periods and each.evaluation]):
             raise ScorecardError("this chart needs labelled rows and their periods. Name a column of dates with by=.")
-        labels, sums = self._group_labels(dated), {}
+        labels = self._group_labels(dated)
+        sums = np.zeros((3, len(labels), len(variable.bins)))
         for sample in dated:
             assert sample.by_group
             for label, at in sample.periods.items():
                 counts = sample.by_group.bins[1 + index][at]
-                sums[label] = sums.get(label, 0) + np.array([counts.rows, counts.count, counts.bad])
-        rows, count, bad = np.stack([sums[label] for label in labels], axis=1)
+                sums[:, labels.index(label)] += [counts.rows, counts.count, counts.bad]
+        rows, count, bad = sums
         rates = np.where(rows >= _FEWEST_ROWS, ratio(bad, count), np.nan)
         largest = np.argsort(-count.sum(axis=0), kind="stable")[: len(figures.BIN_COLOURS)]
         shown = sorted(place for place in largest.tolist() if np.isfinite(rates[:, place]).any())

@@ -101,10 +101,13 @@ class ModelTables:
         return self._table("Selection log", self._of_cards(card_tables.step_table), f"Selection: {rule}." * bool(rule))
 
     def dropped(self) -> Table:
-        frame = self._of_cards(card_tables.dropped_table)
+        is_segmented = len(self.model.cards) > 1
+        frame = (
+            self._of_cards(card_tables.dropped_table) if is_segmented else card_tables.dropped_table(self.model.record)
+        )
         has_challengers = "challenger" in frame and frame["challenger"].notna().any()
         note = "The challenger is the variable on the card that is most like it." * bool(has_challengers)
-        return self._table("Variables left off the card", frame, note)
+        return self._table(f"Variables left off the {self.review.noun}", frame, note)
 
     def other_models(self) -> Table:
         others = [each for each in self.model.record.performance if each.other_model]
@@ -136,9 +139,8 @@ class ModelTables:
         return self._table("Scope", pd.DataFrame([row for row in rows if row[1]], columns=["item", "value"]))
 
     def base_points(self) -> str:
-        cards = self.model.cards or {"": self.model}
-        each = [f"{card.base_points:,.6g} base points" + f" in {name}" * bool(name) for name, card in cards.items()]
-        return " or ".join(each)
+        bases = {name: card.base_points for name, card in self.model.cards.items()} or {"": self.model.base_points}
+        return " or ".join(f"{base:,.6g} base points" + f" in {name}" * bool(name) for name, base in bases.items())
 
     def scale_sentence(self) -> str:
         if (scale := self.model.scale) is None:

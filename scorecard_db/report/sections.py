@@ -94,7 +94,7 @@ class Tables(ModelTables):
         if last and len(frame):
             frame = frame[frame["sample"] == frame["sample"].iloc[-1]]
         first = ["sample", "grade", "count", "share", "training_share"]
-        return self._table("Grades", frame.filter(dict.fromkeys([*first, *frame.columns])), note)
+        return self._table("Grades", frame.filter([*first, *frame.columns.difference(first, sort=False)]), note)
 
     def grade_tests(self) -> Table:
         note = (

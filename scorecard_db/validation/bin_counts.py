@@ -81,7 +81,8 @@ def count_bins(model: Model, sample: Sample, groups: Groups) -> ModelCounts:
     ]
     if model.points_by_bin and dialect.lookup_form:
         points = [np.array([bin.points for bin in each.bins]) for each in model.binned]
-        tables = packing.tables({at: np.bincount(codes[at], points[at], size) for at, size in enumerate(packing.sizes)})
+        by_code = {at: np.bincount(codes[at], points[at], size).astype(float) for at, size in enumerate(packing.sizes)}
+        tables = packing.tables(by_code)
         lookups = [dialect.lookup(entries.tolist(), f"t.p{pack}") for pack, entries in tables.items()]
         score = sum_sql([dialect.double(model.base_points), *lookups])
         scored = f"({render('validate/coded_scores.sql', dialect, codes=table, score=score)})"

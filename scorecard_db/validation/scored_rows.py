@@ -48,12 +48,10 @@ def opened(
 
 def target_of(model: Model, rows: Source, roles: Roles) -> Target | None:
     """The model's own target and weight, except where `roles` names others. None if neither has a target."""
-    fitted = model.record.target
-    if fitted is not None and not fitted.name:
-        fitted = None
-    if (name := roles.target or (fitted and fitted.name)) is None:
+    fitted = model.record.target if model.record.target and model.record.target.name else None
+    if (name := roles.target or (fitted.name if fitted else None)) is None:
         return None
-    weight = rows.find(roles.weight).name if roles.weight else fitted and fitted.weight
+    weight = rows.find(roles.weight).name if roles.weight else fitted.weight if fitted else None
     if fitted is not None and roles.bad is None and roles.good is None:
         return fitted.model_copy(update={"name": name, "weight": weight})
     spec = Spec.model_validate({"model": {"loss": model.loss}})

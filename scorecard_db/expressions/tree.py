@@ -17,14 +17,13 @@ LARGEST, SMALLEST = 1e100, 1e-100
 LONGEST_CODE = 1e15
 """A whole number below it has exact digits."""
 
-Operation = Literal[
-    *("column", "column_with_codes", "constant", "bounded"),
-    *("+", "-", "*", "/", "abs", "least", "greatest", "coalesce", "case"),
-    *("<", "<=", ">", ">=", "=", "<>", "in", "is_null", "and", "or", "not"),
-    *("left", "digits", "days", "months", "years"),
-]
+Arithmetic = Literal["+", "-", "*", "/", "abs", "bounded", "days", "months", "years"]
+Comparison = Literal["<", "<=", ">", ">=", "=", "<>"]
+Logic = Literal["in", "is_null", "and", "or", "not"]
+Choice = Literal["least", "greatest", "coalesce", "case"]
+Operation = Literal["column", "column_with_codes", "constant", "left", "digits", Arithmetic, Comparison, Logic, Choice]
 
-_SIGNATURES: dict[Operation, str] = {
+_SIGNATURES: dict[str, str] = {
     **dict.fromkeys(("column", "column_with_codes", "constant"), ">[ndt]"),
     **dict.fromkeys(("bounded", "abs"), "n>n"),
     **dict.fromkeys(("+", "-", "*", "/"), "nn>n"),

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import chdir
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -144,6 +145,10 @@ def _in_python(clock: Callable[..., Any], path: Path) -> tuple[Any, Any]:
     stepwise = {"model": {"encoding": "woe"}, "selection": {"criterion": "score", "max_steps": 15}}
     clock("Python: fit, 15 steps", fit, path, spec=stepwise)
     clock("Python: fit, pinned spec", fit, path, spec=card.spec)
+    numbers = frame.drop(columns=data.TARGET).select_dtypes("number").columns[:6]
+    ratios = {f"{a}_to_{b}": {"expression": f"{a} / {b}"} for a, b in pairwise(numbers)}
+    derived = clock("Python: fit, ratios", fit, path, spec={"variables": ratios})
+    clock("Python: score, ratios", derived.score, path)
     clock("Python: profile", sdb.profile, path, target=data.TARGET, by="c0")
     clock("Python: classifier", sdb.ScorecardClassifier().fit, frame.drop(columns=data.TARGET), frame[data.TARGET])
     bins = clock("Python: bin", sdb.bin, path, target=data.TARGET)

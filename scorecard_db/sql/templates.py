@@ -27,7 +27,7 @@ def macro(template: str, name: str, dialect: Dialect) -> Callable[..., str]:
 
 def _comment(text: str) -> str:
     """Text that is safe after `--`: nothing in it ends the line, or means something to a client or a templater."""
-    safe = re.sub(r"[^\w ,.()\[\]<>=+-]", "_", text)
+    safe = re.sub(r"[^\w ,.()\[\]<>=+/*-]|(?<! )[/*]|[/*](?! )", "_", text)
     return safe if len(safe) <= _COMMENT_LENGTH else safe[: _COMMENT_LENGTH - 3] + "..."
 
 

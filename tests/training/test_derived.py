@@ -84,6 +84,7 @@ def test_every_route_gives_the_same_scores(loans, card, tmp_path):
     assert con.sql(card.to_sql(source="loans")).df()["score"].tolist() == expected
     assert sdb.load(tmp_path / "card.json").score(tmp_path / "loans.csv")["score"].tolist() == expected
     assert card.score(loans.head(300).tail(250))["score"].tolist() == expected[50:300]
+    assert [card.score_one(row)["score"] for row in loans[50:70].to_dict("records")] == expected[50:70]
     renamed = loans.rename(columns={"debt": "owed"})
     assert card.score(renamed, columns={"debt": "owed"})["score"].tolist() == expected
 

@@ -161,13 +161,30 @@ class Scorecard(Scorer):
 
     def save_spec(self, path: PathLike) -> None:
         """Write `spec` as TOML to edit, with each variable's bins as comments, or as JSON if the path ends so."""
-        from scorecard_db.report.spec_text import spec_text
         from scorecard_db.spec.toml import save_spec
 
-        save_spec(self.spec, spec_text(self.record), path, self._made_from)
+        save_spec(self.spec, self.spec_text(), path, self._made_from)
+
+    def spec_text(self) -> str:
+        """The TOML that `save_spec` writes.
+
+        Example:
+            >>> print(card.spec_text())
+        """
+        from scorecard_db.report.spec_text import spec_text
+
+        return spec_text(self.record)
+
+    def text(self, *, colour: bool = False) -> str:
+        """The card as `print` shows it. With `colour`, it has a terminal's colour codes.
+
+        Example:
+            >>> print(card.text(colour=True))
+        """
+        return display.card_text(self.record, colour=colour)
 
     def __repr__(self) -> str:
-        return display.card_text(self.record)
+        return self.text()
 
     def _repr_html_(self) -> str:
         return display.card_html(self.record)

@@ -220,5 +220,5 @@ def _parameters(settings: list[str]) -> dict[str, str]:
 def _deliver(card: "Scorecard", out: Path | None) -> None:
     if out:
         card.save(out)
-    print_card(card.record)
+    print_card(card)
     say(f"Saved the card in {out}" if out else "Not saved: name a file with --out.")

@@ -43,7 +43,7 @@ def demo(
         spec = {"holdout": {"share": 0.3}, "variables": {"bureau_score": {"special": [NO_BUREAU_FILE]}}}
         with progress():
             card = fit("loans", con=engine, target="bad", exclude=["id"], spec=spec)
-        print_card(card.record)
+        print_card(card)
         held_out = card.record.performance[-1]
         gini, ks = held_out.figures["gini"], held_out.figures["ks"]
         print(f"\nOn the hold-out of {held_out.rows:,} loans: Gini {gini:.3f}, KS {ks:.3f}")

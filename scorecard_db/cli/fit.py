@@ -44,5 +44,5 @@ def fit(
         for notice in card.notices:
             say(f"notice: {notice}")
     else:
-        print_card(card.record)
+        print_card(card)
         say(f"Saved the card in {out}" if out else "The card was not saved. Add --out card.json to keep it.")

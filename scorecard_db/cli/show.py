@@ -10,7 +10,7 @@ from scorecard_db.cli.common import CardFile, print_frame, say
 from scorecard_db.errors import ScorecardError
 
 if TYPE_CHECKING:
-    from scorecard_db.model.card import CardRecord
+    from scorecard_db import Scorecard
 
 
 def show(
@@ -30,13 +30,11 @@ def show(
         raise ScorecardError("give only one of the options: each prints another table.")
     loaded = load(card)
     if not asked:
-        print_card(loaded.record) if isinstance(loaded, Scorecard) else print(loaded)
+        print_card(loaded) if isinstance(loaded, Scorecard) else print(loaded)
     elif not isinstance(loaded, Scorecard):
         raise ScorecardError(f"{str(card)!r} is a boosted model, which has no such table. Leave the option out.")
     elif spec:
-        from scorecard_db.report.spec_text import spec_text
-
-        print(spec_text(loaded.record), end="")
+        print(loaded.spec_text(), end="")
     elif dropped or correlations:
         print_frame(loaded.dropped() if dropped else loaded.correlations().reset_index(allow_duplicates=True))
     else:
@@ -47,7 +45,6 @@ def show(
             say(f"This table is filled by a fit whose spec has {needed}.")
 
 
-def print_card(model: "CardRecord") -> None:
-    from scorecard_db.report.display import card_text
-
-    print(card_text(model, colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))
+def print_card(card: "Scorecard") -> None:
+    """In colour, on a terminal."""
+    print(card.text(colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))

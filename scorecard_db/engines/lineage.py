@@ -43,8 +43,7 @@ class Lineage:
 def lineage_of(engine: Engine, relation: str) -> Lineage:
     """Everything that `FROM {relation}` names, directly or through views, macros, functions and partitions."""
     if engine.dialect.name == "spark":
-        plan = engine.fetch(render("engine/explain.sql", engine.dialect, relation=relation, extended=True))
-        return Lineage({_parts(name, engine) for name in _IN_A_SPARK_PLAN.findall(str(plan[0][0].as_py()))})
+        return _from_spark_plan(engine, relation)
     found = Lineage()
     pending = set(_mentions(relation, engine, among_tables=True))
     while pending:
@@ -67,6 +66,16 @@ def names_any(engine: Engine, parts: Iterable[str], names: Iterable[tuple[str, .
     databases = _databases(engine)
     table = _in_full(tuple(parts), databases)
     return any(_may_be_the_same(table, _in_full(name, databases)) for name in names)
+
+
+def _from_spark_plan(engine: Engine, relation: str) -> Lineage:
+    """Spark has no catalog of definitions, but its plan names every view and table."""
+    named = {mention.parts for mention in _mentions(relation, engine, among_tables=True)}
+    try:
+        plan = engine.fetch(render("engine/explain.sql", engine.dialect, relation=relation, extended=True))
+    except QueryError:
+        return Lineage(named, complete=False)
+    return Lineage(named | {_parts(name, engine) for name in _IN_A_SPARK_PLAN.findall(str(plan[0][0].as_py()))})
 
 
 def _may_be_the_same(one: Name, other: Name) -> bool:

@@ -77,7 +77,8 @@ class Verification:
 
     def _about_rows(self) -> list[str]:
         lines = [f"FAIL: {self.differing_rows:,} of {self.rows:,} deployed rows differ from the card."]
-        names, by_key = list(self.differences.columns[:-4]), {}
+        names = list(self.differences.columns[:-4])
+        by_key: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         for *key, column, expected, found, variable in self.differences.itertuples(index=False):
             # A row's first difference is its score, if that is wrong, and the rest follow from the same fault.
             by_key.setdefault(tuple(key), (column, expected, found, variable))

@@ -197,7 +197,7 @@ def from_booster(
         reasons = {name: each.wording(name) for name, each in settings.variables.items() if each.reason is not None}
     saved = open_booster(model, missing)
     record = read_booster(saved, chosen, rounds=rounds, names=features, categories=categories, reasons=reasons)
-    record = as_log_odds_of_bad(record, saved, bad).model_copy(update={"spec": settings})
+    record = as_log_odds_of_bad(record, saved, bad, rounds).model_copy(update={"spec": settings})
     if saved.class_weight and chosen.population_bad_rate is None:
         warnings.warn(record.notices[0].message, ScorecardWarning, stacklevel=2)
     paths = [Path(model)] if isinstance(model, str | os.PathLike) else []

@@ -74,7 +74,7 @@ def read_booster(
     return record
 
 
-def as_log_odds_of_bad(record: TreesRecord, saved: SavedBooster, bad: int) -> TreesRecord:
+def as_log_odds_of_bad(record: TreesRecord, saved: SavedBooster, bad: int, rounds: Rounds) -> TreesRecord:
     """The imported trees, turned round if the label 0 meant bad, and moved to the scale's population bad rate."""
     if bad not in (0, 1):
         raise ScorecardError(
@@ -82,7 +82,7 @@ def as_log_odds_of_bad(record: TreesRecord, saved: SavedBooster, bad: int) -> Tr
         )
     sign, shift, notices = 1 if bad else -1, 0.0, []
     if population := record.scale.population_bad_rate:
-        trained = saved.training_rate()
+        trained = saved.training_rate(_rounds_used(saved, rounds))
         if trained is None or not 0 < trained < 1:
             raise ScorecardError(
                 f"{saved.what} does not show the bad rate that it was trained on, so population_bad_rate cannot "
@@ -91,7 +91,7 @@ def as_log_odds_of_bad(record: TreesRecord, saved: SavedBooster, bad: int) -> Tr
         trained = trained if bad else 1 - trained
         shift = math.log(population / (1 - population) * (1 - trained) / trained)
         notices.append(
-            f"The booster was trained on a weighted bad rate of {trained:.2%}, as its first tree shows. "
+            f"The booster was fitted to a weighted bad rate of about {trained:.1%}, as its trees show. "
             f"The base points are corrected to the population's {population:.2%}."
         )
     elif saved.class_weight:

@@ -13,7 +13,7 @@ from scorecard_db.model.trees import Split
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.trees import feature_types
 from scorecard_db.trees.lightgbm_file import LightgbmTree, parse_lightgbm
-from scorecard_db.trees.saved_booster import FeatureReading, ImportedTree, Node, SavedBooster
+from scorecard_db.trees.saved_booster import FeatureReading, ImportedTree, Node, Round, SavedBooster, mean_probability
 from scorecard_db.trees.thresholds import as_float32
 
 _ON_CATEGORIES, _MISSING_GOES_LEFT = 1, 2
@@ -43,7 +43,9 @@ class LightgbmBooster(SavedBooster):
     def __init__(self, text: str, what: str, live: Any = None) -> None:
         document = self._document = parse_lightgbm(text, what)
         self.what, self.live, self.names = what, live, document.feature_names
-        logistic = re.fullmatch(r"cross_entropy|binary sigmoid:(\d+\.?\d*(?:e[-+]\d+)?)", document.objective)
+        logistic = re.fullmatch(
+            r"cross_entropy|binary sigmoid:(?=.*[1-9])(\d+\.?\d*(?:e[-+]\d\d)?)", document.objective
+        )
         if not logistic or document.num_class != 1 or document.num_tree_per_iteration != 1:
             raise ScorecardError(
                 f"{what} has the objective {document.objective[:60]!r}, and points need the log-odds of one event. "
@@ -104,34 +106,41 @@ class LightgbmBooster(SavedBooster):
                 readings.append(({"missing_range": _ZEROS if zero_is_missing else None, "in_32_bits": False}, own))
         return readings
 
-    def training_rate(self) -> float | None:
-        """The first tree's mean leaf is the starting margin, plus a shrunken Newton step towards the weighted rate."""
-        given, first = self._document.parameters, next(iter(self._document.trees), None)
-        if given.is_unbalance:
-            return 0.5
-        # Dropout rescales the first tree afterwards.
-        if first is None or given.boosting == "dart" or len(first.leaf_weight) != first.num_leaves:
+    def training_rate(self, rounds: int) -> float | None:
+        given, is_forest = self._document.parameters, self._document.average_output is not None
+        # A forest's trees all take the same step. Dropout rescales its trees afterwards.
+        trees = self._document.trees[: 1 if is_forest else rounds]
+        trees = [tree for tree in trees if len(tree.leaf_weight) == tree.num_leaves and sum(tree.leaf_weight) > 0]
+        if not trees or trees[0] is not self._document.trees[0] or given.boosting == "dart":
             return None
-        if not (hessian := sum(first.leaf_weight)) > 0:
+        shrinkage = 1 if is_forest else given.learning_rate
+        hessians = [sum(tree.leaf_weight) / self._sigmoid**2 for tree in trees]
+        means = [self._sigmoid * float(np.average(tree.leaf_value, weights=tree.leaf_weight)) for tree in trees]
+        start = self._start(means[0], hessians[0] / max(sum(trees[0].leaf_count), 1), shrinkage)
+        if start is None:
             return None
-        mean_leaf = self._sigmoid * float(np.dot(first.leaf_value, first.leaf_weight)) / hessian
-        shrinkage = 1 if self._document.average_output is not None else given.learning_rate
-        if not given.boost_from_average:
-            return 0.5 + mean_leaf / shrinkage / 4
-        # The start is the rate without the class weight, and is not saved. Find the start that gives this mean leaf.
-        weight, starts = given.scale_pos_weight * self._bagging_ratio(), np.linspace(-15, 15, 300_001)
-        rates = expit(starts)
-        mean_weights = 1 + (weight - 1) * rates
-        roots = np.flatnonzero(np.diff(starts + shrinkage * (weight - 1) / mean_weights > mean_leaf))
-        if not len(roots):
-            return None
-        # A large weight allows up to three. The Hessian of a row tells them apart.
-        hessians = self._sigmoid**2 * (rates * (1 - rates) * mean_weights)[roots] * max(sum(first.leaf_count), 1)
-        return float(expit(starts[roots[np.abs(np.log(hessians / hessian)).argmin()]] + math.log(weight)))
+        means[0] -= start
+        return mean_probability(start, *(Round(hessians[at], means[at] / shrinkage, means[at]) for at in (0, -1)))
 
     def own_margins(self, matrix: Floats, rounds: int) -> Floats:
         # Its raw score leaves out the sigmoid's slope and a forest's averaging, so ask for the probability.
         return np.asarray(logit(self.live.predict(matrix, num_iteration=rounds, num_threads=1)))
+
+    def _start(self, mean_leaf: float, hessian_a_row: float, shrinkage: float) -> float | None:
+        """The log-odds before any tree: those of the labels with no class weight. The file has it only in the leaves.
+
+        The first tree's mean leaf is that start, plus a shrunken Newton step towards the rate with the class weight.
+        """
+        given, starts = self._document.parameters, np.linspace(-15, 15, 300_001)
+        if not given.boost_from_average:
+            return 0.0
+        rates = expit(starts)
+        weight = (1 - rates) / rates if given.is_unbalance else given.scale_pos_weight * self._bagging_ratio()
+        mean_weights = 1 + (weight - 1) * rates
+        roots = np.flatnonzero(np.diff(starts + shrinkage * (weight - 1) / mean_weights > mean_leaf))
+        # A large weight allows up to three starts. The Hessian of a row tells them apart.
+        hessians = (rates * (1 - rates) * mean_weights)[roots]
+        return float(starts[roots[np.abs(np.log(hessians / hessian_a_row)).argmin()]]) if len(roots) else None
 
     def _bagging_ratio(self) -> float:
         given = self._document.parameters

@@ -5,9 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from scipy.special import expit, logit
+
 from scorecard_db.errors import ScorecardError
 from scorecard_db.model.trees import Split
 from scorecard_db.numerics.arrays import Floats
+
+_LARGEST_LAST_STEP = 2
+"""In log-odds. A round that moves the rows by more is overshooting, and its mean leaf says little of where they end."""
 
 FeatureReading = tuple[dict[str, Any], list[Split]]
 """Some fields of a `Feature`, and the feature's splits restated in terms of those fields."""
@@ -30,6 +35,25 @@ class ImportedTree:
     splits: list[Split | None] = field(default_factory=list)
     values: list[float] = field(default_factory=list)
     covers: list[float] = field(default_factory=list)
+
+
+class Round(NamedTuple):
+    """What one round's tree shows of all the training rows together."""
+
+    hessian: float
+    newton_step: float
+    """The sum of label - probability before the round, over the Hessian."""
+    mean_leaf: float
+
+
+def mean_probability(start: float, first: Round, last: Round) -> float | None:
+    """After the last round, for a model whose log-odds all began at `start`. None if the figures cannot tell."""
+    variance = float(expit(start) * expit(-start))
+    if not (first.hessian > 0 and variance > 0 and abs(last.mean_leaf) < _LARGEST_LAST_STEP):
+        return None
+    label_rate = expit(start) + first.newton_step * variance
+    before = label_rate - last.newton_step * last.hessian * variance / first.hessian
+    return float(expit(logit(before) + last.mean_leaf)) if 0 < before < 1 else None
 
 
 class SavedBooster(ABC):
@@ -64,8 +88,11 @@ class SavedBooster(ABC):
         """Each feature's type and categories. `splits` has every feature, in order, and `categories` is the user's."""
 
     @abstractmethod
-    def training_rate(self) -> float | None:
-        """The weighted share of the label 1 in training, class weights included, if the first tree shows it."""
+    def training_rate(self, rounds: int) -> float | None:
+        """The mean probability after these rounds, over the training rows with all their weights, if the trees show it.
+
+        Once boosting has converged, that is the weighted share of the label 1.
+        """
 
     @abstractmethod
     def own_margins(self, matrix: Floats, rounds: int) -> Floats:

@@ -13,7 +13,7 @@ from scorecard_db.errors import ScorecardError, import_extra
 from scorecard_db.model.trees import Split
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.trees import feature_types
-from scorecard_db.trees.saved_booster import FeatureReading, ImportedTree, Node, SavedBooster
+from scorecard_db.trees.saved_booster import FeatureReading, ImportedTree, Node, Round, SavedBooster, mean_probability
 from scorecard_db.trees.thresholds import as_float32, boundary, rounding_to
 from scorecard_db.trees.xgboost_file import SavedTree, XgboostDocument
 
@@ -72,11 +72,13 @@ class XgboostBooster(SavedBooster):
             raise self.damaged(f"there are {len(self.names)} names for {count} features")
         self.best_round = None if attributes.best_iteration is None else attributes.best_iteration + 1
         self.stops_at_best = attributes.scikit_learn is not None
-        implied = (attributes.best_ntree_limit or 0) // (self.best_round or 1)
+        wrapper = attributes.scikit_learn or {}
+        trees_to_best = attributes.best_ntree_limit or wrapper.get("best_ntree_limit")
+        implied = max(trees_to_best, 0) // (self.best_round or 1) if isinstance(trees_to_best, int) else 0
         self._trees_a_round = model.gbtree_model_param.num_parallel_tree or implied or 1
         self.rounds = math.ceil(len(model.trees) / self._trees_a_round)
         self.node_count = sum(len(tree.left_children) for tree in model.trees)
-        self._missing = _marker((attributes.scikit_learn or {}).get("missing") if missing is None else missing)
+        self._missing = _marker(wrapper.get("missing") if missing is None else missing)
         weight = learner.objective.reg_loss_param.scale_pos_weight
         self.class_weight = None if weight == 1 else f"scale_pos_weight = {weight:g}"
         self.provenance = {"xgboost": ".".join(map(str, document.version)), "objective": learner.objective.name}
@@ -92,14 +94,24 @@ class XgboostBooster(SavedBooster):
             self._feature(index, name, own, categories.get(name)) for index, (name, own) in enumerate(splits.items())
         ]
 
-    def training_rate(self) -> float | None:
-        """The first root's weight is a Newton step from the base score, shrunk by the L2 penalty."""
-        first = self._model.trees[0] if self._model.trees else None
-        if first is None or not 1 < len(first.base_weights) == len(first.sum_hessian) or first.sum_hessian[0] <= 0:
+    def training_rate(self, rounds: int) -> float | None:
+        trees, size = self._model.trees[: rounds * self._trees_a_round], self._trees_a_round
+        # Under dropout, a round sees only some of the earlier trees.
+        if not trees or set(self._weights) != {1}:
             return None
-        step = first.base_weights[0] * (1 + _l2_penalty(first) / first.sum_hessian[0])
-        start = (1 + math.tanh(self.base_margin / 2)) / 2
-        return start + step * start * (1 - start)
+        if any(len(tree.base_weights) != len(tree.sum_hessian) or not tree.sum_hessian[0] > 0 for tree in trees):
+            return None
+        penalty = _l2_penalty(trees[0])
+
+        def summed(own: list[SavedTree]) -> Round:
+            # A root's weight is the Newton step, shrunk by the penalty.
+            steps = [tree.base_weights[0] * (1 + penalty / tree.sum_hessian[0]) for tree in own]
+            leaves = [
+                np.dot(tree.values, tree.covers) / tree.covers[0] for tree in (self._tree(each, 1) for each in own)
+            ]
+            return Round(own[0].sum_hessian[0], float(np.mean(steps)), float(np.sum(leaves)))
+
+        return mean_probability(self.base_margin, summed(trees[:size]), summed(trees[-size:]))
 
     def own_margins(self, matrix: Floats, rounds: int) -> Floats:
         missing = math.nan if self._missing is None else self._missing

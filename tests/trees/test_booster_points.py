@@ -160,7 +160,8 @@ def test_a_population_bad_rate_corrects_class_weights_and_oversampling(parameter
     with pytest.warns(sdb.ScorecardWarning, match="scale_pos_weight") if parameters else nullcontext():
         plain = sdb.from_booster(booster, bad=bad)
     assert ("scale_pos_weight" in repr(plain)) == bool(parameters)
-    trained_odds = (weight * labels.mean() / (1 - labels.mean())) ** (1 if bad else -1)
+    reached = np.average(booster.predict(matrix(frame)), weights=np.where(labels, weight, 1))
+    trained_odds = (reached / (1 - reached)) ** (1 if bad else -1)
     for options in ({"population_bad_rate": 0.04}, {"scale": {"population_bad_rate": 0.04}}):
         moved = sdb.from_booster(booster, bad=bad, **options).base_points - plain.base_points
         assert moved == pytest.approx(B * np.log(trained_odds * 24), abs=0.2)

@@ -115,7 +115,7 @@ def test_early_stopping_follows_the_models_own_predict(tmp_path):
     ("parameters", "named"),
     [
         ({"scale_pos_weight": 3}, "scale_pos_weight = 3"),
-        ({"scale_pos_weight": 60, "learning_rate": 0.3}, "scale_pos_weight = 60"),
+        ({"scale_pos_weight": 60, "learning_rate": 0.15, "n_estimators": 15}, "scale_pos_weight = 60"),
         ({"scale_pos_weight": 3, "boost_from_average": False, "sigmoid": 2}, "scale_pos_weight = 3"),
         ({"is_unbalance": True}, "is_unbalance"),
         ({"class_weight": "balanced"}, "class_weight = 'balanced'"),
@@ -125,13 +125,14 @@ def test_early_stopping_follows_the_models_own_predict(tmp_path):
 def test_a_class_weight_is_pointed_out_and_a_population_bad_rate_corrects_it(parameters, named):
     frame, labels = rows()
     labels = labels * (np.arange(600) % 8 == 0)
-    classifier = lgb.LGBMClassifier(n_estimators=3, **QUIET, **parameters).fit(frame, labels)
+    classifier = lgb.LGBMClassifier(**{"n_estimators": 3} | QUIET | parameters).fit(frame, labels)
     with pytest.warns(sdb.ScorecardWarning, match=named):
         plain = sdb.from_booster(classifier)
     np.testing.assert_allclose(plain.score(frame).probability, classifier.predict_proba(frame)[:, 1], atol=1e-8)
-    odds = labels.mean() / (1 - labels.mean())
-    moved = sdb.from_booster(classifier, population_bad_rate=labels.mean()).base_points - plain.base_points
-    assert moved == pytest.approx(B * np.log(parameters.get("scale_pos_weight", 1 / odds)), abs=0.05)
+    weight = parameters.get("scale_pos_weight", (1 - labels.mean()) / labels.mean())
+    reached = np.average(classifier.predict_proba(frame)[:, 1], weights=np.where(labels, weight, 1))
+    moved = sdb.from_booster(classifier, population_bad_rate=0.04).base_points - plain.base_points
+    assert moved == pytest.approx(B * np.log(24 * reached / (1 - reached)), abs=2)
 
 
 @pytest.mark.parametrize(

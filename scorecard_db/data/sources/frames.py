@@ -149,6 +149,10 @@ def _from_polars(series: Any) -> Cells:
 
     if series.dtype == polars.Object:
         return _as_text(series.to_list())
+    if isinstance(series.dtype, polars.Enum):
+        # Polars 1 does not tell Arrow that these categories are ordered.
+        labels = pa.array(series.dtype.categories.to_list(), pa.string())
+        return pa.DictionaryArray.from_arrays(series.to_physical().cast(polars.Int32).to_arrow(), labels, ordered=True)
     if series.dtype.is_integer() and str(series.dtype).endswith("128"):
         return series.cast(polars.String).to_arrow().cast(pa.decimal128(MOST_DIGITS))
     return series.to_arrow()

@@ -11,7 +11,7 @@ from scorecard_db.model.base import Model
 from scorecard_db.scoring.in_python import scores
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.scoring.query import score_expression, scoring_select
-from scorecard_db.sql import render
+from scorecard_db.sql import macro, render
 from scorecard_db.sql.rules import is_numeric
 
 _ROW = "scorecard_row"
@@ -37,9 +37,9 @@ def register_macros(layout: Layout, con: object, name: str) -> None:
     select = scoring_select(
         model,
         dialect,
-        "query_table(scorecard_source)",
+        macro("deploy/cells.sql", "macro_source", dialect)(),
         [f"t.{column}" for column in columns],
-        kept={_ROW: "struct_pack(*COLUMNS(t.*))"},
+        kept={_ROW: macro("deploy/cells.sql", "whole_row", dialect)()},
         names=[dialect.identifier(result) for result in layout.results],
         points=layout.points,
         reasons=layout.reasons,
@@ -63,12 +63,13 @@ def register_udf(model: Model, con: object, name: str) -> None:
         with turn:
             return scores(model, (rows.chunk(0) if rows.num_chunks == 1 else rows.combine_chunks()).flatten())
 
-    types = ["DOUBLE" if is_numeric(variable.binning) else "VARCHAR" for variable in model.inputs]
-    row_type = f"STRUCT({', '.join(f'f{index} {each}' for index, each in enumerate(types))})"
+    row_type = macro("deploy/cells.sql", "row_type", engine.dialect)(
+        [is_numeric(each.binning) for each in model.inputs]
+    )
     function = engine.python_function(score, [row_type], "INTEGER" if model.whole_points else "DOUBLE", type="arrow")
     # A macro in front reads the arguments by the view's rules, whatever their SQL types. Python matches text in
     # any spelling, and does so once for each different text.
-    parameters = [f"argument_{position + 1}" for position in range(len(types))]
+    parameters = [f"argument_{position + 1}" for position in range(len(model.inputs))]
     values = [
         engine.dialect.code_text(parameter)
         if each.binning.value_type == "text"

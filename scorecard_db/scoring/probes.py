@@ -12,7 +12,7 @@ from scorecard_db.model.base import Input, Model
 from scorecard_db.scoring.bound_probes import beside_grade_bounds
 from scorecard_db.scoring.derived_probes import derived_rows
 from scorecard_db.scoring.layout import Layout
-from scorecard_db.sql import Dialect
+from scorecard_db.sql import Dialect, macro
 from scorecard_db.sql.rules import is_numeric, listed_values
 
 _UNSEEN = "never seen"
@@ -72,14 +72,12 @@ def _in_every_segment(model: Model, columns: list[list[Value | None]]) -> list[l
 
 
 def cell_sql(variable: Input, cell: Value | None, dialect: Dialect) -> str:
+    """A probe's cell as a literal of its variable's type."""
     kind = variable.binning.value_type
-    if kind == "boolean" and not dialect.spells_booleans:
-        return "CAST(NULL AS BOOLEAN)" if cell is None else str(cell).upper()
     if cell is None:
-        # Some engines take a bare NULL for text.
-        if kind == "date":
-            return f"NULLIF({cell_sql(variable, 0.0, dialect)}, {cell_sql(variable, 0.0, dialect)})"
-        return f"CAST(NULL AS {dialect.double_type if kind == 'number' else dialect.text_type})"
+        return macro("deploy/cells.sql", "null", dialect)(kind)
+    if kind == "boolean" and not dialect.spells_booleans:
+        return str(cell).upper()
     if isinstance(cell, str):
         return dialect.text(cell)
     return dialect.date_form.format(variable.binning.spell(cell)) if kind == "date" else dialect.double(cell)

@@ -28,6 +28,8 @@ from scorecard_db.spec import Constraint, Spec, VariableOptions
 from scorecard_db.spec.options import Treatment
 from scorecard_db.sql.categories import category_of
 
+LARGEST_USUAL_COUNT = 50
+"""Whole numbers that are often larger are amounts, and are labelled as ranges."""
 NEGLIGIBLE_CUT = 1e-3
 """A cut this near to 0, with no value in between, only sets 0 apart."""
 
@@ -190,7 +192,9 @@ class Candidate:
             return {}
         cells, lowest, highest = self.cells, float(self.cells.lowest[0]), float(self.cells.highest[-1])
         least = lowest if lowest in (0, 1) else None
-        if cells.whole and (lowest <= 1 or highest - lowest <= 12):
+        is_small = cells.count[np.abs(cells.highest) <= LARGEST_USUAL_COUNT].sum() >= 0.9 * cells.count.sum()
+        is_often_zero = lowest == 0 and cells.count[0] >= 0.05 * cells.count.sum()
+        if cells.whole and ((lowest <= 1 and is_small) or is_often_zero or highest - lowest <= 12):
             return {"whole": True, "ends": (least, highest if highest == lowest + 1 else None)}
         at_zero = np.flatnonzero((cells.lowest == 0) & (cells.highest == 0))
         if len(at_zero) and (next_value := cells.lowest[at_zero[0] + 1 :][:1]).size:

@@ -66,11 +66,9 @@ def profile_of(source: Source, roles: Roles, spec: Spec, by: str | None, period:
         rows[candidate.name] |= _of_numbers(candidate, cells, labelled.get(candidate.name), sample)
 
     announce("counting the bins", 0.6)
-    for draft, counts in zip(
-        drafts, _count_bins(sample, drafts, periods) if by or sample.has_labels else (), strict=False
-    ):
-        rows[draft.candidate.name] |= _iv(counts, sample) if sample.has_labels else {}
-        rows[draft.candidate.name] |= _drift(counts, periods) if by else {}
+    if by or sample.has_labels:
+        for draft, counts in zip(drafts, _count_bins(sample, drafts, periods), strict=True):
+            rows[draft.candidate.name] |= _drift(counts, periods) | (_iv(counts, sample) if sample.has_labels else {})
     partly_missing = [each.column for each in candidates if 0 < rows[each.name]["missing"] < 1]
     for name, others in missing_together(source, partly_missing).items():
         rows[name]["missing_with"] = ", ".join(others)

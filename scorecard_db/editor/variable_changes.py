@@ -238,7 +238,8 @@ class VariableChanges:
     def _label(self, bin_id: int) -> str:
         if bin_id >= 0 and self.bins.groups is not None:
             return f"{{{in_words(map(self.bins.spell, self.bins.groups[bin_id]), ',')}}}"
-        return self.bins.label(bin_id)
+        # A count's label, such as 2, would read as a bin's id.
+        return f'"{self.bins.label(bin_id)}"' if bin_id >= 0 and self.bins.whole else self.bins.label(bin_id)
 
     def _bin_id(self, given: object) -> int:
         by_label = {self.bins.label(each): each for each in self.bins.ids}

@@ -28,7 +28,9 @@ def random_edit(editor, rows, chance):
         lambda: editor.set_special(name, [value]),
         lambda: editor.set_treatment(name, chance.choice(bins.ids[-2:]), chance.choice(["neutral", "worst", "cap", 0])),
         lambda: editor.fix_points(name, some_bin, round(variable.bins[some_bin].points) + chance.choice([-1, 1])),
-        lambda: editor.add(chance.choice([each for each in [*COLUMNS, "term"] if each not in editor.card.variables])),
+        lambda: editor.add(
+            chance.choice([each for each in [*COLUMNS, "term"] if each not in editor.card.variables] or [name])
+        ),
         lambda: editor.drop(name),
         lambda: editor.rebin(name),
         lambda: editor.unfreeze() if any(editor.variables()["frozen"]) else editor.freeze(name),

@@ -6,7 +6,7 @@ import importlib
 from benchmarks.harness import machine
 from scorecard_db.errors import suggest
 
-TOPICS = ("fit", "accuracy", "selection", "scoring", "validation", "boosting", "scale", "features")
+TOPICS = ("fit", "accuracy", "selection", "scoring", "validation", "editing", "boosting", "scale", "features")
 
 
 def main() -> None:

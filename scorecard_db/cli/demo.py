@@ -24,6 +24,8 @@ def demo(
     out: Annotated[Path | None, option("Only write the loans, to this CSV or Parquet file.", "FILE")] = None,
 ) -> None:
     """Make a synthetic loan book, fit a card to it, and query the card's view."""
+    import duckdb
+
     from scorecard_db.api.scorecard import fit
     from scorecard_db.demo import NO_BUREAU_FILE, loan_table
     from scorecard_db.engines import DuckDBEngine
@@ -36,7 +38,10 @@ def demo(
         loans = engine.connection.from_arrow(loan_table(rows, seed))
         if out:
             with atomic_path(out) as partial:
-                (loans.to_csv if out.suffix.lower() == ".csv" else loans.to_parquet)(str(partial))
+                try:
+                    (loans.to_csv if out.suffix.lower() == ".csv" else loans.to_parquet)(str(partial))
+                except duckdb.IOException as error:
+                    raise OSError("the write failed, as it does on a full disk") from error
             say(f"Wrote {rows:,} loans to {out}")
             return
         loans.to_table("loans")

@@ -1,5 +1,6 @@
 """The report's tables as a workbook, and the card as CSV. In both, a user's text is never a formula."""
 
+import io
 import re
 import textwrap
 from collections.abc import Mapping
@@ -79,14 +80,14 @@ def write_workbook(review: Review, title: str, path: Path) -> None:
         "Reproduction": tables.reproduction(),
         "Spec": Table.of("Spec", pd.DataFrame({"line": to_toml(review.model.record.spec).splitlines()})),
     }
-    with (
-        path.open("wb") as file,
-        import_extra("xlsxwriter", "report").Workbook(file, {"nan_inf_to_errors": True}) as book,
-    ):
+    # It is built in memory, so that a full disk is an ordinary failure to write a file.
+    content, options = io.BytesIO(), {"nan_inf_to_errors": True, "in_memory": True}
+    with import_extra("xlsxwriter", "report").Workbook(content, options) as book:
         book.set_properties({"title": title})
         for name, table in sheets.items():
             if table.rows or name == "Verdict":
                 _write_sheet(book, name, table)
+    path.write_bytes(content.getvalue())
 
 
 def _write_sheet(book: Any, name: str, table: Table) -> None:

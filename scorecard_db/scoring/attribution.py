@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scorecard_db.numerics.arrays import Floats
 
 _DECIMALS = 6
+_MANY_MORE = 5
 
 
 def likely_causes(errors: Floats, wrong: Floats, right: Floats, possible: Sequence[Floats]) -> NDArray[np.bool_]:
@@ -18,7 +19,8 @@ def likely_causes(errors: Floats, wrong: Floats, right: Floats, possible: Sequen
 
     A characteristic explains an error if the row got the points of another of its bins, or if most rows of the bin
     have that same error and none is right. Either can be a coincidence, so the explanation that the most rows share
-    wins, and it must cover half of the rows with that error or half of all the wrong rows.
+    wins, and it must cover half of the rows with that error or half of all the wrong rows. A characteristic is
+    cleared if the one that wins the most rows also explains all of its rows, and wins many more.
     """
     errors, support = errors.round(_DECIMALS), np.zeros(wrong.shape)
     same_error = _group_sizes(errors)
@@ -30,7 +32,14 @@ def likely_causes(errors: Floats, wrong: Floats, right: Floats, possible: Sequen
         # In a bin of a row or two, it says little that none is right.
         rows = np.where(moved | (alike > 2), alike, 0.25)
         its_support[convincing] = rows[convincing] + explains.mean() / 2
-    return (support > 0) & (support == support.max(axis=0, initial=0))  # type: ignore[no-any-return]
+    wins: NDArray[np.bool_] = (support > 0) & (support == support.max(axis=0, initial=0))
+    if len(wins):
+        main = wins.sum(axis=1).argmax()
+        for rows in wins:
+            if _MANY_MORE * rows.sum() < wins[main].sum() and support[main, rows].all():
+                wins[main] |= rows
+                rows[:] = False
+    return wins
 
 
 def _group_sizes(*columns: Floats) -> NDArray[np.intp]:

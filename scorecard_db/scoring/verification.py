@@ -84,7 +84,7 @@ class Verification:
             by_key.setdefault(tuple(key), (column, expected, found, variable))
         if causes := Counter(variable for *_, variable in by_key.values() if variable):
             listed = "; ".join(f"{variable} in {count:,}" for variable, count in causes.most_common(5))
-            lines.append(f"At fault, among the {len(by_key):,} rows listed: {listed}.")
+            lines.append(f"Likely at fault, among the {len(by_key):,} rows listed: {listed}.")
         for key, (column, expected, found, variable) in islice(by_key.items(), _SHOWN_DIFFERENCES):
             where = ", ".join(f"{name}={cell}" for name, cell in zip(names, key, strict=True))
             if column == "rows":

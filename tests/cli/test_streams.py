@@ -3,8 +3,10 @@
 import logging
 import os
 import re
+import resource
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -49,3 +51,14 @@ def test_output_that_cannot_be_written_gets_one_message(folder, command, output)
     os.close(writer)
     assert finished.returncode == 1
     assert re.fullmatch(r"error: cannot write the output: (No space left|its pipe was closed).*\n", finished.stderr)
+
+
+@pytest.mark.parametrize("command", ["report card.json --out out.xlsx", "demo --rows 500 --out out.csv"])
+def test_a_file_that_cannot_be_written_gets_one_message(folder, command):
+    """Past this limit a write fails, as it does on a full disk."""
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (2_000, 2_000))
+    program = [sys.executable, "-B", "-m", "scorecard_db", *command.split()]
+    finished = subprocess.run(program, capture_output=True, text=True, preexec_fn=limit)
+    assert (finished.returncode, "Traceback" in finished.stderr) == (1, False)
+    assert re.search(r"^error: cannot write '.*out[.].*intact.\n\Z", finished.stderr, re.MULTILINE)
+    assert sorted(path.name for path in folder.iterdir()) == ["card.json", "loans.csv"]

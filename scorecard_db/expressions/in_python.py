@@ -134,7 +134,8 @@ def _in_hundreds(days: Floats) -> Floats:
 def _each_text(values: pa.Array, function: Callable[[str], object], kind: pa.DataType) -> pa.Array:
     """The function is called once for each different text."""
     coded = values.dictionary_encode()
-    return pa.array(map(function, coded.dictionary.to_pylist()), kind).take(coded.indices)
+    texts = coded.dictionary.to_pylist()
+    return pa.array([None if text is None else function(text) for text in texts], kind).take(coded.indices)
 
 
 def _doubles(values: pa.Array) -> Floats:

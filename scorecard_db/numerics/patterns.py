@@ -16,6 +16,7 @@ from scorecard_db.numerics.packing import Packing
 from scorecard_db.numerics.quadratic import Quadratic
 
 CELLS_A_CHUNK = 500_000
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class Patterns:
@@ -51,6 +52,18 @@ class Patterns:
         moved = copy(self)
         moved._offset, moved._last = offset, None
         return moved
+
+    def thinned(self, size: int) -> "Patterns":
+        """About `size` of them, with shares that make up for the rest. Codes decide which, and not order."""
+        if len(self) <= size or self.values:
+            return self
+        mixed = reduce(lambda hashed, pack: (hashed + pack) * _GOLDEN_RATIO, self._packs, np.zeros(len(self)))
+        chance = np.minimum(self.share * size, 1)
+        kept, fewer = np.flatnonzero(mixed * 1e3 % 1 < chance), copy(self)
+        fewer.share, fewer.target = self.share[kept] / chance[kept], self.target[kept]
+        fewer._packs, fewer._last, fewer.complete = [pack[kept] for pack in self._packs], None, False
+        fewer._offset = np.broadcast_to(self._offset, len(self))[kept]
+        return fewer
 
     def __len__(self) -> int:
         return len(self.share)

@@ -12,6 +12,8 @@ from scorecard_db.numerics.quadratic import LinearConstraints, solve_qp
 
 NEARLY_QUADRATIC = 0.002
 """Where a term moves the margins by less than this, in mean square, the quadratic model of the loss is enough."""
+MANY_TERMS, PATTERNS_FOR_THE_REST = 16, 15_000
+"""What that model misses is small and does not depend on the labels, so among many terms a sample measures it."""
 
 
 class Removals:
@@ -55,6 +57,8 @@ class Removals:
         gradient = design.pull(self.fitter.estimated_gradient(fit.effects, design.columns).effects)
         penalty = design.penalty(fit.x, hessian=True)
         unpenalised = self.hessian - np.asarray(penalty.hessian)
+        if len(design.terms) >= MANY_TERMS:
+            patterns = patterns.thinned(PATTERNS_FOR_THE_REST)
         margins = patterns.margins(fit.effects)
         here, residuals, irls_weights = (
             patterns.mean_loss(margins),

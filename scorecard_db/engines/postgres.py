@@ -15,7 +15,7 @@ from psycopg.rows import tuple_row
 from psycopg.types.string import TextLoader
 
 from scorecard_db.engines.base import SCRATCH_PREFIX, Column, Kind
-from scorecard_db.engines.failures import connection_lost, rejected, stopped, unreachable
+from scorecard_db.engines.failures import QueryError, connection_lost, rejected, stopped, unreachable
 from scorecard_db.engines.row_engine import RowEngine
 from scorecard_db.errors import ScorecardError
 from scorecard_db.sql import get_dialect
@@ -205,7 +205,7 @@ class PostgresEngine(RowEngine):
                 f"Ask for GRANT TEMPORARY ON DATABASE {database} TO {user}, "
                 "or connect with default_transaction_read_only = on, which stores nothing and is slower."
             )
-            return stopped(self.describe(), reason, remedy)
+            return QueryError(stopped(self.describe(), reason, remedy))
         if isinstance(error, errors.DependentObjectsStillExist | errors.FeatureNotSupported):
             # The detail names the objects. In other failures it can quote a row.
             reason = f"{reason}. {error.diag.message_detail or ''}"

@@ -72,9 +72,10 @@ def _plain_values(projection: Projection, source: Any) -> list[pa.Array] | None:
             column = source[name]
             # NaN is missing as it is, so doubles need no search for it.
             cells = column if isinstance(source, pa.Table) else pa.array(column, from_pandas=column.dtype != np.float64)
+            cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             return None
-        plain = _plain(cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells, variable.binning)
+        plain = _plain(cells, variable.binning)
         if plain is None or variable.binning.unit == "%":
             return None
         values.append(plain)

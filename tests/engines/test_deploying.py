@@ -86,6 +86,17 @@ def test_a_replaced_table_leaves_its_readers_alone(postgres, postgres_url):
     assert names == [("apps",), ("by_id",), ("scored",)]
 
 
+def test_a_user_who_may_only_read_can_verify(postgres):
+    small_card().score_into("apps", "scored", con=postgres, keep="id")
+    postgres.execute("GRANT USAGE ON SCHEMA nightly TO reader; GRANT SELECT ON apps, scored TO reader")
+    postgres.execute("REVOKE TEMPORARY ON DATABASE postgres FROM PUBLIC; SET ROLE reader")
+    try:
+        found = small_card().verify(postgres, deployed="scored", source="apps", key="id")
+    finally:
+        postgres.execute("RESET ROLE; GRANT TEMPORARY ON DATABASE postgres TO PUBLIC")
+    assert (bool(found), found.through_view) == (True, False)
+
+
 def test_replacing_rows_never_cascades_into_another_table(postgres):
     small_card().score_into("apps", "scored", con=postgres, keep="id")
     postgres.execute("ALTER TABLE scored ADD PRIMARY KEY (id)")

@@ -66,7 +66,7 @@ def boost(
     from scorecard_db.api import boosted
 
     for_a_table = vars(columns) | vars(held_out) | {"bad": None, "weight": None, "depth": depth, "set": set}
-    for_a_model = {"features": features, "categories": categories, "missing": missing}
+    for_a_model: dict[str, Any] = {"features": features, "categories": categories, "missing": missing}
     for_a_model |= {"population_bad_rate": population_bad_rate, "baseline": baseline}
     if stray := [name for name, given in (for_a_model if target else for_a_table).items() if given is not None]:
         remedy = "Leave it out, or --target." if target else "To train, name the column to predict with --target."
@@ -196,7 +196,8 @@ def _read_model(
         text = read_text(categories, "categories file", MAX_SPEC_BYTES)
         given["categories"] = parse_json(text, f"the file {str(categories)!r}")
     with options.open(given["baseline"], settings.read) if given["baseline"] else nullcontext() as rows:
-        return from_booster(path, **given | {"baseline": rows}, bad=int(bad[0]) if bad else 1, spec=settings)
+        given["baseline"] = rows
+        return from_booster(path, **given, bad=int(bad[0]) if bad else 1, spec=settings)
 
 
 @contextmanager

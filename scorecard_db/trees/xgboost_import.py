@@ -17,6 +17,7 @@ from scorecard_db.trees.saved_booster import FeatureReading, ImportedTree, Node,
 from scorecard_db.trees.thresholds import as_float32, boundary, rounding_to
 from scorecard_db.trees.xgboost_file import SavedTree, XgboostDocument
 
+_LARGEST = float(np.finfo(np.float32).max)
 _OBJECTIVES = ("binary:logistic", "binary:logitraw", "reg:logistic")
 
 
@@ -201,7 +202,7 @@ class XgboostBooster(SavedBooster):
 def _marker(missing: Any) -> float | None:
     if missing is None or (isinstance(missing, float | np.floating) and math.isnan(missing)):
         return None
-    if not isinstance(missing, int | float | np.number) or not abs(missing) <= np.finfo(np.float32).max.item():
+    if not isinstance(missing, int | float | np.number) or not -_LARGEST <= missing <= _LARGEST:
         raise ScorecardError(
             f"missing= is {missing!r:.40}. Give the finite number that marked a missing value in training."
         )

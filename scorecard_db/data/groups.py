@@ -38,7 +38,10 @@ def check_period(by: str | None, period: str | None) -> None:
 
 
 def segments_of(source: Source, by: str | None, period: Period | None = None) -> Groups:
-    """In rising order or in time order, with the rows that have no value last. Dates go by month by default."""
+    """In rising order or in time order, with the rows that have no value last.
+
+    Dates go by month by default. Spellings that differ only in letter case are one group.
+    """
     check_period(by, period)
     if by is None:
         return Groups()
@@ -66,13 +69,17 @@ def segments_of(source: Source, by: str | None, period: Period | None = None) ->
         bins, labels = Bins(value_type="date", cuts=tuple(starts.values())[1:]), list(starts)
         in_time = ordered = True
     else:
-        bins = Bins(value_type=column.value_type, groups=tuple((value,) for value in values))
-        labels = [bins.spell(value) for value in values]
+        spellings: dict[Value, list[Value]] = {}
+        for value in values:
+            spellings.setdefault(value.casefold() if isinstance(value, str) else value, []).append(value)
+        members = list(map(tuple, spellings.values()))
+        bins = Bins(value_type=column.value_type, groups=tuple(members))
+        labels = [bins.spell(first) for first, *_ in members]
         by_time = in_time_order(labels)
         order = by_time or (range(len(labels)) if column.value_type == "number" else in_numbered_order(labels))
         in_time, ordered = bool(by_time), bool(order) or len(labels) == 1
         if order:
-            bins = bins.model_copy(update={"groups": tuple((values[at],) for at in order)})
+            bins = bins.model_copy(update={"groups": tuple(members[at] for at in order)})
             labels = [labels[at] for at in order]
     latest = labels[-1] if ordered else None
     if len(values) < len(found):

@@ -20,7 +20,7 @@ from scorecard_db.spec.holdout import Holdout
 from scorecard_db.sql import macro, render
 from scorecard_db.sql.values import FALSE_WORDS, TRUE_WORDS
 
-TRAINING, TEST, OUT_OF_TIME = "training", "test", "out of time"
+SAMPLE_NAMES = TRAINING, TEST, OUT_OF_TIME, HELD_OUT = "training", "test", "out of time", "held out"
 CROSS_VALIDATED = "cross-validated"
 DIVIDES = "it divides the rows into samples"
 SIDE = "scorecard_db_side"
@@ -160,7 +160,7 @@ def _marked(source: Source, holdout: Holdout) -> tuple[str, str]:
             f"the hold-out column {name!r} is of type {column.value_type}, not a flag. Give start or values as well."
         )
     listed = [_value(column, value) for value in holdout.values or [True]]
-    sample = OUT_OF_TIME if column.value_type == "date" else "held out" if holdout.share else TEST
+    sample = OUT_OF_TIME if column.value_type == "date" else HELD_OUT if holdout.share else TEST
     return sample, macro("macros/bins.sql", "is_listed", dialect)(column.sql, numeric, listed)
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, zip_longest
 from typing import Any
 
 import numpy as np
@@ -243,12 +243,14 @@ class Charts:
     @styled
     def points(self, most: int = 25) -> Chart:
         """The range of points of each variable, widest first."""
-        binned = [variable for variable in self.model.binned if variable.slope is None]
+        # A segmented model's first characteristic is the segment, whose points are base points.
+        binned = [each for each in self.model.binned[len(self.model.cards) > 1 :] if each.slope is None]
         spans = {each.name: [bin.points for bin in each.bins if bin.rows] for each in binned}
         names = sorted(spans, key=lambda name: min(spans[name]) - max(spans[name]))[:most]
         chart, (axes,) = rows_chart(names, [1], 0.2)
-        for end in (min, max):
-            self._point_bars(axes, [end(spans[name]) for name in names])
+        ends = [sorted((min(spans[name]), max(spans[name])), key=abs) for name in names]
+        self._point_bars(axes, [far for _, far in ends])
+        self._point_bars(axes, [near for near, _ in ends], hollow=[near * far > 0 for near, far in ends])
         axes.set_title(
             f"Least and most {'points' if self.model.cards else 'mean points of a bin'}"
             + f", for the {most} widest ranges" * (len(spans) > most)
@@ -297,12 +299,16 @@ class Charts:
             return [periods[at] for at in in_time_order(periods) or range(len(periods))]
         return list(dict.fromkeys(label for each in samples if each.evaluation for label in each.evaluation.segments))
 
-    def _point_bars(self, axes: Axes, points: Sequence[float]) -> None:
+    def _point_bars(self, axes: Axes, points: Sequence[float], hollow: Sequence[bool] = ()) -> None:
+        """A `hollow` bar greys the start of a longer one, for a range that lies on one side of 0."""
         colours = [SAFE if (each > 0) == self.model.higher_is_safer else RISKY for each in points]
+        colours = ["#dde2e9" if blank else colour for colour, blank in zip_longest(colours, hollow)]
         labels = [
             format(each, "z,.0f" if abs(each) >= 1000 else "z.4g").replace("-", "\N{MINUS SIGN}") for each in points
         ]
-        axes.bar_label(axes.barh(range(len(points)), points, 0.6, color=colours), labels, padding=3, fontsize=8)
+        bars = axes.barh(range(len(points)), points, 0.6, color=colours)
+        for text, blank in zip(axes.bar_label(bars, labels, padding=3, fontsize=8), hollow, strict=False):
+            text.set_color("white" if blank else figures.INK)
         axes.axvline(0, color=MUTED, linewidth=0.6)
         axes.use_sticky_edges = False
         axes.margins(x=0.08 + 0.035 * max(map(len, labels), default=0))

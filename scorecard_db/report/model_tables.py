@@ -160,13 +160,13 @@ class ModelTables:
         )
 
     def _of_cards(self, table_of: Callable[[CardRecord], pd.DataFrame]) -> pd.DataFrame:
-        """One table of all the model's cards. A segment's name goes before each of its variables."""
+        """One table of all the model's cards. A segment's name follows each of its variables."""
         frames = []
         for segment, card in self.model.cards.items():
             frame = table_of(card)
             if segment and len(frame):
                 column = "variable" if "variable" in frame else "term"
-                frame[column] = f"{segment}: " + frame[column].fillna("")
+                frame[column] = frame[column].fillna("") + f" [{segment}]"
             frames.append(frame)
         return pd.concat(filled, ignore_index=True) if (filled := list(filter(len, frames))) else pd.DataFrame()
 

@@ -35,7 +35,7 @@ def page_of(review: Review, title: str) -> str:
         tables=Tables(review),
         charts=Charts(review),
         spec=to_toml(review.model.record.spec),
-        spec_claim=spec_claim(review.model.cards[""]) if "" in review.model.cards else "",
+        spec_claim=next(map(spec_claim, review.model.cards.values()), ""),
         empty_share=EMPTY_SHARE,
         fingerprint=review.fingerprint,
     )

@@ -56,6 +56,7 @@ LOGISTIC_FORMS = {
     **dict.fromkeys(("mean_score", "mean_points"), "z,.1f"),
     "shift": "+z.2f",
     "difference": "+z.1f",
+    **dict.fromkeys(("points_low", "points_high"), "z,.1f"),
     "woe": "z.2f",
     **dict.fromkeys(("contribution", "refit_contribution"), "z.4f"),
 }

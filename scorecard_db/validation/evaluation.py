@@ -10,7 +10,7 @@ import pandas as pd
 
 from scorecard_db.data.groups import WHOLE, Groups
 from scorecard_db.data.sample import Sample
-from scorecard_db.data.split import OUT_OF_TIME, TEST, TRAINING
+from scorecard_db.data.split import SAMPLE_NAMES
 from scorecard_db.errors import ScorecardError, ScorecardWarning, suggest
 from scorecard_db.model.base import Model
 from scorecard_db.model.card import Target
@@ -173,8 +173,7 @@ def evaluate(
             f"they have no {_usable(target)}."
         )
         warnings.warn(message, ScorecardWarning, stacklevel=3)
-    sides = TRAINING, TEST, OUT_OF_TIME, "held out"
-    sizes = [each.rows for each in model.record.performance if each.sample in sides and not each.other_model]
+    sizes = [each.rows for each in model.record.performance if each.sample in SAMPLE_NAMES and not each.other_model]
     if len(sizes) > 1 and evaluation.rows == sum(sizes):
         message = (
             "these are as many rows as the fit had, training and held-out together. If they are the same, the "

@@ -161,9 +161,9 @@ def _mean_scores(count: Floats, scores: Floats, squares: Floats, size: Floats, r
 
 def _split_by_variable(model: Model, groups: list[str], means: Floats, reference: int) -> pd.DataFrame:
     """Within each group, the variables that explain most of its difference come first."""
-    names = [each.name for each in model.characteristics]
     # In a segmented model, one variable may be on several cards.
-    points = pd.DataFrame(means.T, index=names).groupby(level=0, sort=False).sum()
+    summed = {name: means[:, list(positions)].sum(axis=1) for name, positions in model.variables.items()}
+    points = pd.DataFrame(summed, index=range(len(groups))).T
     tables = []
     for at, group in enumerate(groups):
         difference = points[at] - points[reference]

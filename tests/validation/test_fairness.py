@@ -61,6 +61,11 @@ def test_the_intervals_cover_the_truth(card):
         assert 0.91 < ((found[f"{name}_low"] < true) & (true < found[f"{name}_high"])).mean() < 0.99
 
 
+def test_letter_case_and_trailing_blanks_make_no_other_group(card, later):
+    found = card.fairness(later[:400].assign(sex=["F", "f", "F ", "M"] * 100), by="sex", cutoff=560)
+    assert dict(zip(found["group"], found["rows"], strict=True)) == {"F": 300, "M": 100}
+
+
 def test_a_number_is_divided_into_ranges(card, applicants):
     quartiles = card.fairness(applicants, by="age", cutoff=560)
     assert quartiles["rows"].tolist() == pytest.approx([750] * 4, rel=0.15)

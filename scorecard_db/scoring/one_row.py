@@ -101,7 +101,8 @@ def _number(cell: Any) -> float | None:
         return float(cell)
     if isinstance(cell, str) and _PLAIN_NUMBER.fullmatch(cell):
         return float(cell)
-    return _missing(cell)
+    _require_missing(cell)
+    return None
 
 
 def _number_in_64_bits(cell: Any) -> float | None:
@@ -111,7 +112,10 @@ def _number_in_64_bits(cell: Any) -> float | None:
 
 
 def _text(cell: Any) -> str | None:
-    return cell if isinstance(cell, str) else _missing(cell)
+    if isinstance(cell, str):
+        return cell
+    _require_missing(cell)
+    return None
 
 
 def _text_or_code(cell: Any) -> str | None:
@@ -124,7 +128,8 @@ def _text_or_code(cell: Any) -> str | None:
 def _boolean(cell: Any) -> str | None:
     if isinstance(cell, str | int | float | np.bool_ | np.integer) and (word := str(cell).lower()) in _BOOLEANS:
         return _BOOLEANS[word]
-    return _missing(cell)
+    _require_missing(cell)
+    return None
 
 
 def _day(cell: Any) -> float | None:
@@ -133,15 +138,17 @@ def _day(cell: Any) -> float | None:
     # pandas' NaT is a datetime that is unequal to itself.
     if isinstance(cell, datetime) and cell == cell:
         cell = (cell.astimezone(UTC) if cell.tzinfo else cell).date()
-    return float((cell - EPOCH).days) if type(cell) is date else _missing(cell)
+    if type(cell) is date:
+        return float((cell - EPOCH).days)
+    _require_missing(cell)
+    return None
 
 
-def _missing(cell: Any) -> Any:
-    """Gives None for any spelling of a missing value, and declines any other cell."""
+def _require_missing(cell: Any) -> None:
+    """Declines a cell that is not some spelling of a missing value."""
     if isinstance(cell, str):
         is_missing = cell.lower() in MISSING_MARKERS
     else:
         is_missing = cell is None or (isinstance(cell, float) and math.isnan(cell)) or repr(cell) in ("<NA>", "NaT")
     if not is_missing:
         raise _NotPlain
-    return None

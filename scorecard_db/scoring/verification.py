@@ -79,9 +79,9 @@ class Verification:
         lines = [f"FAIL: {self.differing_rows:,} of {self.rows:,} deployed rows differ from the card."]
         names = list(self.differences.columns[:-4])
         by_key: dict[tuple[Any, ...], tuple[Any, ...]] = {}
-        for *key, column, expected, found, variable in self.differences.itertuples(index=False):
+        for *cells, column, expected, found, variable in self.differences.itertuples(index=False):
             # A row's first difference is its score, if that is wrong, and the rest follow from the same fault.
-            by_key.setdefault(tuple(key), (column, expected, found, variable))
+            by_key.setdefault(tuple(cells), (column, expected, found, variable))
         if causes := Counter(variable for *_, variable in by_key.values() if variable):
             listed = "; ".join(f"{variable} in {count:,}" for variable, count in causes.most_common(5))
             lines.append(f"Likely at fault, among the {len(by_key):,} rows listed: {listed}.")

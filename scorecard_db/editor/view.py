@@ -1,6 +1,7 @@
 """The state that the screen draws. Every figure on it is computed here or below, and each is an aggregate."""
 
 import math
+from operator import attrgetter
 from typing import Any
 
 from scorecard_db.binning.binned_variable import treatments_of
@@ -144,14 +145,23 @@ def _sample(name: str, refit: Refit, last: Transition | None) -> Json:
 
 def _change(card: CardRecord, last: Transition) -> Json:
     """How far the points have moved, in the variables whose bins are as they were."""
-    earlier, moved = {each.name: each for each in last.before.record.variables}, []
-    for variable in card.variables:
-        if (before := earlier.get(variable.name)) and before.binning == variable.binning:
-            steps = [new.points - old.points for new, old in zip(variable.bins, before.bins, strict=True)]
-            if steps := [step for step in steps if abs(step) > 1e-4 * max(abs(each.points) for each in before.bins)]:
-                moved.append({"variable": variable.name, "bins": len(steps), "most": max(steps, key=abs)})
-    moved.sort(key=lambda each: -abs(each["most"]))  # type: ignore[arg-type]
+    moves = {each.name: _moves(each, _named(last.before.record, each.name)) for each in card.variables}
+    largest = {name: max(steps, key=abs) for name, steps in moves.items() if steps}
+    moved = [
+        {"variable": name, "bins": len(moves[name]), "most": largest[name]}
+        for name in sorted(largest, key=lambda name: -abs(largest[name]))
+    ]
     return {"text": last.text, "base": card.base_points - last.before.record.base_points, "moved": moved}
+
+
+def _moves(variable: Characteristic, earlier: Characteristic | None) -> list[float]:
+    """The changes in its bins' points that are large enough to show."""
+    edges = attrgetter("binning.cuts", "binning.groups", "binning.special")
+    if earlier is None or edges(earlier) != edges(variable):
+        return []
+    least = 1e-4 * max(abs(each.points) for each in earlier.bins)
+    steps = (new.points - old.points for new, old in zip(variable.bins, earlier.bins, strict=True))
+    return [step for step in steps if abs(step) > least]
 
 
 def _named(card: CardRecord, name: str) -> Characteristic | None:

@@ -15,12 +15,10 @@ def test_passes_in_memory_reach_the_exact_fit_with_one_statement_a_sample(first,
     editor = first.edit(book)
     with caplog.at_level(logging.DEBUG, "scorecard_db.sql"):
         editor.split("bureau_score", at=560.5)
-    statements = [
-        each.getMessage() for each in caplog.records if "560.5" in each.getMessage() or "FROM" in each.getMessage()
-    ]
+    statements = [each.getMessage() for each in caplog.records if "FROM" in each.getMessage()]
     assert len(statements) == 3
     assert not any("income" in each.split("FROM")[0] for each in statements)
-    assert_is_the_fit_of_its_spec(editor.card, book)
+    assert_is_the_fit_of_its_spec(editor.card, book, sampled=True)
 
 
 def test_the_screen_gets_an_estimate_and_then_the_exact_card(spec):

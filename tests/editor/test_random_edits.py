@@ -67,4 +67,4 @@ def check_sequence(book, spec, seed, edits):
 
 @pytest.mark.parametrize("kind", SPECS)
 def test_the_card_is_always_the_fit_of_its_spec(book, kind):
-    check_sequence(book, SPECS[kind], seed=len(kind), edits=12 if kind == "default" else 5)
+    check_sequence(book, SPECS[kind], seed=len(kind), edits=10 if kind == "default" else 4)

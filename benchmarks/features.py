@@ -138,6 +138,7 @@ def _in_python(clock: Callable[..., Any], path: Path) -> tuple[Any, Any]:
     fit(frame[:1_000], include=frame.columns[:3])  # The first fit also compiles the templates.
     card = clock("Python: fit", fit, path)
     clock("Python: fit, DataFrame", fit, frame)
+    clock("Python: fit, five pairs", fit, path, spec={"selection": {"max_pairs": 5}})
     clock("Python: fit, hold-out", fit, path, spec={"holdout": {"share": 0.3}})
     clock("Python: fit, linear", fit, path, spec={"model": {"loss": "linear"}})
     clock("Python: fit, raw", fit, path, spec={"model": {"encoding": "raw"}})

@@ -96,14 +96,17 @@ def _numeric_drafts(candidates: Sequence[Candidate], binner: Binner, findings: F
     for candidate, detected in profiled:
         name, cells = candidate.name, candidate.cells
         assert cells
+        is_date = not candidate.is_asked_for and are_numbered_dates(name, cells)
         if candidate.has_own_bins:
             yield Draft(candidate, candidate.own_bins())
-        elif not candidate.is_asked_for and are_numbered_dates(name, cells):
+        elif is_date and binner.style != "raw":
             findings.dropped[name] = A_DATE
         elif name in identifiers:
             findings.dropped[name] = "it is an identifier: every row has its own whole number"
         else:
             yield binner.ranges(candidate, cells)
+            if is_date:
+                findings.notice(name, "it looks like a date or a period, so future rows will lie beyond its range.")
             if detected:
                 findings.codes[name] = list(map(candidate.bins().spell, detected))
             if candidate.options.special != () and (

@@ -35,6 +35,8 @@ NEAR = 0.04
 """A cut that is within this share of the rows from one on the card gives way to it."""
 LEAST_KEPT, MOST_KEPT = 0.3, 0.99
 """The part of a table's raw weights that its prior leaves."""
+LEAST_RANGE = 0.1
+"""In log-odds, about 3 points. A smaller interaction is not worth a table, however sure it is."""
 SHORT_LIST = 8
 """The pairs that get sums in SQL, besides two for each that is wanted."""
 
@@ -208,7 +210,7 @@ class PairSearch:
                 # A table that was taken since may explain the same rows.
                 (sums,) = self._sums([pair])
                 waiting.append((pair, sums, self._best(*pair, sums, options), len(self._taken)))
-            elif table and (found := self._take(*pair, sums, table, {}, options.min_step)):
+            elif table and (found := self._take(*pair, sums, table, {}, LEAST_RANGE)):
                 most -= 1
                 yield found
 

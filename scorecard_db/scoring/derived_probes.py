@@ -1,9 +1,10 @@
-"""Probe rows for a derived characteristic, whose cuts lie on no column and so have to be searched for."""
+"""Probe rows for derived and crossed characteristics, whose bins are not those of any one column."""
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from scorecard_db.bins import EPOCH, Bins, Value
 from scorecard_db.expressions import Expression
 from scorecard_db.expressions.in_python import expression_array
 from scorecard_db.model.matching import Matcher
+from scorecard_db.model.variable import Axis
 from scorecard_db.sql.rules import is_numeric
 
 Row = dict[str, Value | None]
@@ -47,6 +49,24 @@ def derived_rows(expression: Expression, bins: Bins) -> list[Row]:
     if bins.cuts:
         found += _beside_cuts(expression, bins, rows, values.to_numpy(zero_copy_only=False))
     return list({tuple(row.values()): row for row in found}.values())
+
+
+def crossed_rows(axes: tuple[Axis, Axis], cells: Mapping[str, Sequence[Value | None]]) -> list[Row]:
+    """A row for each pair of the two variables' bins, and their own probes. `cells` has those of each column."""
+    own: list[Row] = []
+    in_each_bin = []
+    for axis in axes:
+        if axis.expression:
+            rows = derived_rows(axis.expression, axis.binning)
+            values, own = _values(axis.expression, rows), own + rows
+        else:
+            name = axis.column or axis.name
+            rows, numeric = [{name: cell} for cell in cells[name]], is_numeric(axis.binning)
+            values = pa.array(cells[name], pa.float64() if numeric else pa.string())
+        in_each_bin.append(
+            [rows[at] for at in np.unique(Matcher(axis.binning).positions(values), return_index=True)[1]]
+        )
+    return [*own, *(first | second for first, second in product(*in_each_bin))]
 
 
 def _beside_cuts(expression: Expression, bins: Bins, rows: Sequence[Row], values: NDArray[np.float64]) -> Iterator[Row]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from scorecard_db.bins import Value
 from scorecard_db.model.base import Input, Model
 from scorecard_db.scoring.bound_probes import beside_grade_bounds
-from scorecard_db.scoring.derived_probes import derived_rows
+from scorecard_db.scoring.derived_probes import crossed_rows, derived_rows
 from scorecard_db.scoring.layout import Layout
 from scorecard_db.sql import Dialect, macro
 from scorecard_db.sql.rules import is_numeric, listed_values
@@ -39,6 +39,8 @@ def probes_for(layout: Layout, dialect: Dialect) -> list[Probe]:
     derived = [
         row for each in layout.model.binned if each.expression for row in derived_rows(each.expression, each.binning)
     ]
+    by_name = {variable.name: cells for variable, cells in zip(inputs, tried, strict=True)}
+    derived += [row for each in layout.model.binned if each.cross for row in crossed_rows(each.cross, by_name)]
     plain = max(map(len, tried), default=1)
     rows = plain + len(derived)
     # Each list starts at another place, so that the rows differ in their reasons.

@@ -33,6 +33,14 @@ CASES = {
             "selection": {"criterion": "none"},
         },
     },
+    "crosses, stable bins and folds": {
+        "exclude": ["w", "loss", "id"],
+        "spec": {
+            "variables": {"both": {"cross": ["age", AWKWARD]}},
+            "selection": {"max_pairs": 2, "stable_by": "applied"},
+            "holdout": {"folds": 2},
+        },
+    },
     "score selection": {
         "exclude": ["w", "loss"],
         "spec": {"model": {"encoding": "woe"}, "selection": {"criterion": "score"}},

@@ -82,6 +82,7 @@ def test_python_sql_and_the_saved_card_agree(card, tmp_path):
     for found in (in_sqlite, in_duckdb):
         pd.testing.assert_frame_equal(found.fillna(""), expected.fillna(""), check_dtype=False)
     assert loaded.verify()
+    assert [card.score_one(row)["score"] for row in new.to_dict("records")] == expected.score.tolist()
 
 
 def test_its_shortfall_is_shared_between_its_two_variables(card, rows):
@@ -125,10 +126,11 @@ def test_it_looks_among_candidates_that_add_nothing_alone_and_derived_ones(tmp_p
     spec = {"variables": {"ratio": {"expression": "x0 / x1"}}}
     plain = sdb.fit(frame, target="bad", spec=spec)
     assert plain.variables == ["x2"]
-    assert (plain.record.strongest_pair.first, plain.record.strongest_pair.second) == ("flag", "ratio")
+    assert "between flag and ratio" in plain.report(tmp_path / "report.html").read_text(encoding="utf-8")
     found = sdb.fit(frame, target="bad", spec=spec | {"selection": {"max_pairs": 1}})
     assert (found.variables, sorted(found.inputs)) == (["x2", "flag_by_ratio"], ["flag", "x0", "x1", "x2"])
     assert sdb.fit(frame, target="bad", spec=found.spec).score(frame).score.equals(found.score(frame).score)
+    assert found.verify()
 
 
 def test_rows_without_an_interaction_get_no_table():

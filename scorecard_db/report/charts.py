@@ -308,7 +308,8 @@ class Charts:
         ]
         bars = axes.barh(range(len(points)), points, 0.6, color=colours)
         for text, blank in zip(axes.bar_label(bars, labels, padding=3, fontsize=8), hollow, strict=False):
-            text.set_color("white" if blank else figures.INK)
+            if blank:  # Its label goes on the grey side.
+                text.set(x=-text.xyann[0], ha="right" if text.xyann[0] > 0 else "left")
         axes.axvline(0, color=MUTED, linewidth=0.6)
         axes.use_sticky_edges = False
         axes.margins(x=0.08 + 0.035 * max(map(len, labels), default=0))

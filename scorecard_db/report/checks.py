@@ -180,7 +180,7 @@ def _calibration(review: Review, sample: ReviewedSample) -> Result | None:
         return Result("review", shown, f"The bad rate is well above the probability in grade {listed(list(worse))}.")
     if len(worse := found.calibration["band"][understated(review, found.calibration)]):
         return Result("review", shown, f"The outcome is well above the prediction for scores in {listed(list(worse))}.")
-    return Result("pass", shown)
+    return Result("pass", shown + ", within chance" * (abs(over) >= off))
 
 
 def _worse_than_training(review: Review, found: Evaluation) -> bool:

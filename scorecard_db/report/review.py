@@ -298,7 +298,7 @@ def _measure(model: Model, name: str, source: Source, target: Target | None, opt
             in_sample=_are_training_rows(model, sample, counts),
             bins=[each[0] for each in counts.bins[1 : 1 + len(model.binned)]],
             by_group=by_group,
-            contributions=marginal_contributions(model, sample, counts.mean_points[0]) if sample.has_labels else None,
+            contributions=marginal_contributions(model, sample, counts) if sample.has_labels else None,
             stability=psi_table(model, counts, Groups(), counts.count > 0),
             stability_by_period=psi_table(model, by_group, groups, by_group.count > 0) if groups and in_time else None,
         )

@@ -113,12 +113,22 @@ def sum_points(model: Model, sample: Sample, groups: Groups) -> Floats:
     return _points_by_group(model, sample, scored, len(groups.labels))
 
 
-def marginal_contributions(model: Model, sample: Sample, mean_points: Floats) -> Floats:
-    """For each characteristic, the rise in mean loss when every row gets its `mean_points`, with no refit."""
-    source, dialect = sample.source, sample.source.engine.dialect
-    scored = scored_rows(model, dialect, source.relation, {"w": sample.w, "y": sample.y}, points=True)
+def marginal_contributions(model: Model, sample: Sample, counts: ModelCounts) -> Floats:
+    """For each characteristic, the rise in mean loss when every row of its segment gets its mean points, with no refit.
+
+    `counts` are the sample's, as one group.
+    """
+    source, dialect, carry = sample.source, sample.source.engine.dialect, {"w": sample.w, "y": sample.y}
+    in_segment = np.array([each.count.sum() for each in counts.bins[1 : 1 + len(model.binned)]])
+    means = np.nan_to_num(ratio(counts.points[0], in_segment)).tolist()
+    bin_ids: list[str | None] = [None] * len(means)
+    if len(model.cards) > 1:
+        values = read_values(model.inputs, [source.ref(column.name) for column in model.inputs], dialect)
+        carry |= {f"b{at}": sql for at, sql in enumerate(model.bin_id_sql(values, dialect))}
+        bin_ids = [f"t.b{at}" for at in range(len(means))]
+    scored = scored_rows(model, dialect, source.relation, carry, points=True)
     levelled, bad = expression("levelled", dialect), expression("product", dialect)(["t.w", "t.y"])
-    scores = ["t.score", *(levelled("t.score", f"t.p{at}", float(mean)) for at, mean in enumerate(mean_points))]
+    scores = ["t.score", *(levelled("t.score", f"t.p{at}", mean, bin_ids[at]) for at, mean in enumerate(means))]
     if model.loss.has_classes:
         chances = [probability_sql(model, score, dialect) for score in scores]
         losses = [expression("log_loss", dialect)("t.w", bad, chance, LEAST_PROBABILITY) for chance in chances]

@@ -22,9 +22,10 @@ CASE WHEN ABS({{ number }}) <= {{ 1e100 | double }} THEN {{ number }} END
 {{ w }} * POWER({{ y }} - ({{ prediction }}), 2)
 {%- endmacro %}
 
-{# The score with one characteristic's points replaced by their mean, which is a number. #}
-{% macro levelled(score, points, mean) -%}
-({{ score }} - {{ points }} + {{ mean | double }})
+{# The score with one characteristic's points replaced by their mean, a number. bin_id is NULL in the rows that it does
+   not apply to, or none if there are no such rows. #}
+{% macro levelled(score, points, mean, bin_id) -%}
+({{ score }} - {{ points }} + {% if bin_id %}CASE WHEN {{ bin_id }} IS NULL THEN 0 ELSE {{ mean | double }} END{% else %}{{ mean | double }}{% endif %})
 {%- endmacro %}
 
 {# 1 if the score is at the cut-off, a number, or on its safe side. Otherwise 0. #}

@@ -57,6 +57,18 @@ def test_the_workbook_has_the_fits_own_samples_and_the_apis_figures(split_card, 
     assert contributions["utilisation"] == pytest.approx(rise)
 
 
+def test_a_segments_variable_is_levelled_only_in_its_segment(book, later):
+    segments = [{"name": "young", "where": "age < 35"}, {"name": "old"}]
+    card = sdb.fit(book, target="bad", include=FEW, spec={"segments": segments, "scale": {"base": "spread"}})
+    found = review(card.model, samples={"new": later}).samples[1].contributions
+    scored = card.score(later, points=True)
+    points = scored["points_utilisation"][later["age"] < 35]
+    levelled = scored["score"].add(points.mean() - points, fill_value=0)
+    before, after = (log_loss(later["bad"], card.model.curve.at(each)) for each in (scored["score"], levelled))
+    position = [each.name for each in card.model.binned].index("utilisation [young]")
+    assert found[position] == pytest.approx(after - before)
+
+
 def test_another_table_is_never_passed_off_as_the_fits_test_sample(split_card, book):
     with pytest.warns(sdb.ScorecardWarning, match="not the table that the card was fitted on"):
         found = review(split_card.model, book.assign(id=book["id"] + 1))

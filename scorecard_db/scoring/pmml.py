@@ -1,6 +1,7 @@
 """A card as a PMML 4.4 Scorecard. The first Attribute that holds gives the points, as in the SQL's CASE."""
 
 import math
+from copy import deepcopy
 from xml.etree.ElementTree import Element, indent, tostring
 
 from scorecard_db.bins import Bins, Value
@@ -41,20 +42,23 @@ def to_pmml(card: CardRecord, reasons: int = 4) -> str:
     add(dictionary, "DataField", name=target, **NUMBER)
     model = add(root, "MiningModel" if card.segments else "Scorecard", functionName="regression")
     _add_schema(model, scoring, target)
-    segment = _add_outputs(add(model, "Output"), scoring, names, reasons)
-    fields = Fields(add(model, "LocalTransformations"), names)
+    segment = _add_outputs(output := Element("Output"), scoring, names, reasons)
     if segment is None:
-        _add_card(model, card, fields, reasons)
+        model.append(output)
+        _add_card(model, card, Fields(add(model, "LocalTransformations"), names), reasons)
     else:
+        fields = Fields(add(model, "LocalTransformations"), names)
         (router,), segmentation = card.variables, add(model, "Segmentation", multipleModelMethod="selectFirst")
         assert router.expression is not None
         routed = add_expression(fields, router.expression, "segment_name")
-        add(segment, "FieldRef", field=routed)
         for name, own in scoring.cards.items():
             branch = add(segmentation, "Segment", id=name)
             add(branch, "SimplePredicate", field=routed, operator="equal", value=name)
             inner = add(branch, "Scorecard", functionName="regression")
             _add_schema(inner, scoring, target)
+            # The results are those of the selected model, so each has its own copy of the outputs.
+            segment[:] = [text(name)]
+            inner.append(deepcopy(output))
             _add_card(inner, own, Fields(add(inner, "LocalTransformations"), names), reasons)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'

@@ -8,7 +8,9 @@ from tests.engines.warehouses import everywhere
 from tests.scoring.random_cards import differing
 from tests.training.test_segments import OTHERS, ROWS, SEGMENTS
 
-TYPES = {"id": pa.int32(), "age": pa.int32(), "channel": pa.string()} | dict.fromkeys(("trades", "income", "arrears"), pa.float64())
+TYPES = {"id": pa.int32(), "age": pa.int32(), "channel": pa.string()} | dict.fromkeys(
+    ("trades", "income", "arrears"), pa.float64()
+)
 TABLE = pa.Table.from_pandas(OTHERS[:120].reset_index(names="id"), pa.schema(TYPES), preserve_index=False)
 WORDS = {
     "variables": {"income": {"bin_reasons": {"0": "Low income"}}, "arrears": {"reason": False}},

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from scorecard_db.bins import MISSING, Bins
+from scorecard_db.bins import MISSING, OTHER, Bins, special_id
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.sums import grand_sums
@@ -172,8 +172,15 @@ def _changed_bins(name: str, old: Characteristic | None, new: Characteristic | N
 
 
 def _members(bins: Bins) -> dict[object, str]:
-    """Each bin's label, by what it holds. A group is the same in any order, and is never taken for the missing bin."""
-    return {
-        frozenset(bins.groups[each]) if bins.groups is not None and each >= 0 else bins.label(each): bins.label(each)
-        for each in bins.ids
-    }
+    """Each bin's label, by what the bin holds. Labels themselves differ between formats, and with a group's order."""
+
+    def held(bin_id: int) -> object:
+        if bin_id < OTHER:
+            return "special", frozenset(bins.code_pools[special_id(bin_id)])
+        if bin_id < 0 or bins.cells:
+            return bins.label(bin_id)
+        if bins.groups is not None:
+            return frozenset(bins.groups[bin_id])
+        return (None, *bins.cuts, None)[bin_id : bin_id + 2], bins.closed
+
+    return {held(each): bins.label(each) for each in bins.ids}

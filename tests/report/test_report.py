@@ -64,7 +64,9 @@ def test_a_segments_variable_is_levelled_only_in_its_segment(book, later):
     scored = card.score(later, points=True)
     points = scored["points_utilisation"][later["age"] < 35]
     levelled = scored["score"].add(points.mean() - points, fill_value=0)
-    before, after = (log_loss(later["bad"], card.model.curve.at(each)) for each in (scored["score"], levelled))
+    before, after = (
+        log_loss(later["bad"], card.model.curve.at(each.to_numpy())) for each in (scored["score"], levelled)
+    )
     position = [each.name for each in card.model.binned].index("utilisation [young]")
     assert found[position] == pytest.approx(after - before)
 

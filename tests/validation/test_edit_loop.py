@@ -26,6 +26,15 @@ def test_an_unedited_spec_gives_the_same_card(card, refit):
     assert "the same bins and points" in repr(card.compare(again))
 
 
+def test_bins_are_paired_by_their_bounds_and_not_their_labels(book):
+    card = sdb.fit(book, target="bad", include=["enquiries"])
+    (counted,) = card.record.variables
+    plain = counted.model_copy(update={"binning": counted.binning.model_copy(update={"whole": False})})
+    relabelled = sdb.Scorecard(card.record.model_copy(update={"variables": (plain,)}))
+    assert relabelled.table()["bin"][0] != card.table()["bin"][0]
+    assert card.compare(relabelled).same
+
+
 def test_a_moved_cut_shows_as_two_bins_gone_and_two_new(card, refit, later):
     cut = card.spec.variables["bureau_score"].cuts[1]
     edited = refit(lambda spec: spec["variables"]["bureau_score"]["cuts"].__setitem__(1, cut + 7))

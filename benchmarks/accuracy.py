@@ -14,6 +14,7 @@ import pandas as pd
 
 import scorecard_db as sdb
 from benchmarks import credit
+from benchmarks.committee import objections
 from benchmarks.credit import TARGET
 from benchmarks.harness import print_table
 from benchmarks.peers import gini, optbinning_card, text_columns
@@ -23,9 +24,8 @@ SMALL_CARD = 12
 
 class Model(NamedTuple):
     risk: Callable[[pd.DataFrame], Any]
-    variables: float
-    bins: float = np.nan
-    """Ordinary bins."""
+    size: dict[str, float]
+    """Its variables and bins, and for a card what a committee would query."""
 
 
 def run(quick: bool = False) -> None:
@@ -58,16 +58,20 @@ def run(quick: bool = False) -> None:
 
 
 def ours(rows: pd.DataFrame, spec: dict[str, Any]) -> Model:
-    card = sdb.fit(rows, target=TARGET, spec=spec)
-    return Model(lambda new: card.score(new)["probability"], len(card.variables), (card.table()["bin_id"] >= 0).sum())
+    """Every column is a candidate, as it is for the peers, so none is left off for its name."""
+    card = sdb.fit(rows, target=TARGET, include=list(rows.columns.drop(TARGET)), spec=spec)
+    ordered = {each.name for each in card.record.variables if each.binning.has_order}
+    return Model(lambda new: card.score(new)["probability"], objections(card.table(), ordered))
 
 
 def optbinning(rows: pd.DataFrame, **binning: Any) -> Model:
     """On tables this small, one job is quicker than two."""
     card = optbinning_card(rows, TARGET, n_jobs=1, **binning)
-    table = card.table()
-    ordinary = ~table["Bin"].astype(str).isin(["Special", "Missing"])
-    return Model(lambda new: card.predict_proba(new)[:, 1], table["Variable"].nunique(), ordinary.sum())
+    table = card.table(style="detailed").rename(columns={"Variable": "variable", "Count": "count", "Event": "bad"})
+    table["bin_id"] = np.where(table["Bin"].astype(str).isin(["Special", "Missing"]), -1, table["Bin id"])
+    table["points"] = (-20 / np.log(2) * table["Coefficient"] * table["WoE"].astype(float)).round()
+    numbers = set(rows.columns) - set(text_columns(rows))
+    return Model(lambda new: card.predict_proba(new)[:, 1], objections(table, numbers))
 
 
 def ebm(rows: pd.DataFrame) -> Model:
@@ -76,7 +80,7 @@ def ebm(rows: pd.DataFrame) -> Model:
     model = ExplainableBoostingClassifier(interactions=0, outer_bags=4, n_jobs=2, random_state=0)
     model.fit(rows.drop(columns=TARGET), rows[TARGET])
     bins = sum(len(scores) - 2 for scores in model.term_scores_)
-    return Model(lambda new: model.predict_proba(new)[:, 1], rows.shape[1] - 1, bins)
+    return Model(lambda new: model.predict_proba(new)[:, 1], {"Variables": rows.shape[1] - 1, "Bins": bins})
 
 
 def xgboost(rows: pd.DataFrame) -> Model:
@@ -92,11 +96,12 @@ def xgboost(rows: pd.DataFrame) -> Model:
     settings = {"objective": "binary:logistic", "max_depth": 4, "eta": 0.05, "subsample": 0.8, "colsample_bytree": 0.8}
     trees = len(xgb.cv(settings, training, 2_000, nfold=4, stratified=True, early_stopping_rounds=40))
     booster = xgb.train(settings, training, trees)
-    return Model(lambda new: booster.predict(matrix(new)), rows.shape[1] - 1)
+    return Model(lambda new: booster.predict(matrix(new)), {"Variables": rows.shape[1] - 1})
 
 
 CONTENDERS: dict[str, Callable[[pd.DataFrame], Model]] = {
     "scorecard_db": partial(ours, spec={}),
+    "scorecard_db, free signs": partial(ours, spec={"model": {"signs": "free"}}),
     "optbinning": optbinning,
     "optbinning, tuned": partial(optbinning, min_prebin_size=0.01, max_n_bins=8),
     "EBM": ebm,
@@ -116,8 +121,9 @@ def _cross_validate(fit: Callable[[pd.DataFrame], Model], frame: pd.DataFrame) -
         start = time.perf_counter()
         model = fit(training)
         seconds, risk = time.perf_counter() - start, model.risk(test.drop(columns=TARGET))
-        figures.append((gini(test[TARGET], risk), log_loss(test[TARGET], risk), model.variables, model.bins, seconds))
-    return pd.Series(np.mean(figures, axis=0), ["Gini", "Log loss", "Variables", "Bins", "Seconds"])
+        measured = {"Gini": gini(test[TARGET], risk), "Log loss": log_loss(test[TARGET], risk), "Seconds": seconds}
+        figures.append(measured | model.size)
+    return pd.DataFrame(figures).mean()
 
 
 def _folds(frame: pd.DataFrame) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:

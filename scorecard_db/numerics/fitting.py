@@ -8,11 +8,13 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 from scipy.linalg import lapack
 
 from scorecard_db.errors import ScorecardError
+from scorecard_db.numerics.aliasing import Alias, resolve_aliases
 from scorecard_db.numerics.anchor import Anchor
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import AllRows, Design, Effects, Gradient
@@ -32,6 +34,7 @@ WITH_EXACT_HESSIAN = 5e-5
 ANCHOR_REACH = 4e-3
 """In log-odds. A fit that ends this near to an anchor needs no further pass."""
 MOST_FOR_EXACT_HESSIAN = 300
+MOST_SAMPLED_HESSIANS = 4
 MOST_COUNTED_A_TERM = 10
 """A term's coefficients past this many add little to the cost, since they are summed by code."""
 CERTAINTY = 10.0
@@ -125,6 +128,19 @@ class Fitter:
         """Of the working set's loss and the penalty."""
         return self.patterns.hessian(design, design.effects(x)) + hessian_of(design.penalty(x, hessian=True))
 
+    def exact_hessian(self, design: Design, x: Floats) -> Floats:
+        """Of all the rows' loss and the penalty. On a sampled table, this is a costly pass."""
+        if not self.sampled:
+            return self.hessian(design, x)
+        return hessian_of(self._rows.quadratic(design, design.effects(x))) + hessian_of(design.penalty(x, hessian=True))
+
+    def identified(self, design: Design, hessian: Floats) -> tuple[Design, list[Alias]]:
+        """Without the terms that others span. What looks collinear in a sample is checked on all the rows."""
+        resolved, aliases = resolve_aliases(design, hessian)
+        if aliases and self.sampled and affords_exact_hessian(design):
+            return resolve_aliases(design, self.exact_hessian(design, self.origin(design)))
+        return resolved, aliases
+
     def hessian_at(self, fit: Fit) -> Floats:
         """Exact, unless the rows were sampled and the fit took no exact Hessian."""
         return self.hessian(fit.design, fit.x) + (0 if fit.correction is None else fit.correction)
@@ -142,14 +158,14 @@ class Fitter:
         """Afterwards `estimated_gradient` is as good as exact at the fit, also for the `watched` columns."""
         if not self.sampled:
             return self._solve(_Objective(design, self.gradient, self.hessian), start, "sqp", FOR_LOSS / 100)
-        objective = _Objective(design, lambda effects, own: self.gradient(effects, watched or own), self.hessian)
+        objective = _Objective(design, lambda effects, own: self.gradient(effects, watched or own), self._hessians())
         found = self._solve(objective, start, "sqp", FOR_LOSS * self._trust)
         last_step = self.estimated_loss(found.effects) - self.estimated_loss(self._last_pass[0])
         return replace(found, loss=self._last_loss + last_step)
 
     def fit(self, design: Design, start: Floats | None = None, exact_hessian: bool = False) -> Fit:
         """Converged on all the rows, or refused. Standard errors need `exact_hessian`, which also saves passes."""
-        objective = _Objective(design, self.gradient, self.hessian)
+        objective = _Objective(design, self.gradient, self._hessians())
         if self.sampled:
             found = self._fit_by_passes(objective, self.estimate(design, start).x, exact_hessian)
         else:
@@ -157,6 +173,19 @@ class Fitter:
         if not found.converged or self._has_run_away(found):
             raise _not_converged(found, self.patterns)
         return found
+
+    def _hessians(self) -> Callable[[Design, Floats], Floats]:
+        """For one fit: the working set's, until the solver has asked so often that they must be misleading it.
+
+        That happens where a sample lacks the few rows in which near copies differ.
+        """
+        asked = count(1)
+
+        def hessian(design: Design, x: Floats) -> Floats:
+            is_exact = next(asked) > MOST_SAMPLED_HESSIANS and affords_exact_hessian(design)
+            return self.exact_hessian(design, x) if is_exact else self.hessian(design, x)
+
+        return hessian
 
     def _has_run_away(self, fit: Fit) -> bool:
         """One long step can take separated rows past the last bit of a probability, where the gradient is 0 too."""

@@ -29,7 +29,12 @@ LEAST_LOG_BAYES_FACTOR = 1.5
 MATERIAL_GAIN = 2e-4
 """Without clear evidence, a variable must be more likely real than not, and take this share off the loss."""
 MADE_UP_REAL = 0.5
+"""Pseudo-counts: this many real candidates, and one of noise, steady the share of real ones."""
 TELLING_SPREAD = 0.3
+"""The size of effect, in log-odds, by which real candidates are told from noise."""
+PROOF_OF_ANY = 2.5
+"""The log Bayes factor that the candidates need together, against all of them being noise."""
+RELEARN = 2
 NEAR_COPY = 0.99
 ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
@@ -141,6 +146,18 @@ class Posterior:
     def prior(self, variable: Smoothed) -> Floats:
         return variable.prior(self.smoothing[variable.term.name], self.rows)
 
+    def relearn(self, variable: Smoothed, given_others: Likelihood) -> float:
+        """Updates one variable's smoothing for the others as they now stand, and gives its degrees of freedom."""
+        for remaining in reversed(range(RELEARN + 1)):
+            prior = self.prior(variable)
+            covariance = np.linalg.inv(given_others.information + np.diag(prior))
+            x = (covariance @ given_others.pull)[: variable.size]
+            degrees = float((1 - prior * covariance.diagonal())[: variable.size].sum())
+            if remaining and variable.smoothing is None:
+                variance = (float(x @ x) + SHARED_DEGREES * self._typical_variance) / (degrees + SHARED_DEGREES)
+                self.smoothing[variable.term.name] = self.dispersion / variance
+        return degrees
+
     def earns_a_place(self, variable: Smoothed, given_others: Likelihood) -> bool:
         """On clear evidence, or if it is more likely real than not and is expected to gain enough."""
         prior = self.prior(variable)
@@ -209,6 +226,9 @@ class Posterior:
         for _ in range(50):
             real = float(expit(self._log_odds_of_real + np.array(factors)).sum())
             self._log_odds_of_real = math.log((real + MADE_UP_REAL) / (len(factors) - real + screened_out + 1))
+        # A small sample says little about the share, so the candidates together must first show that any is real.
+        any_real = np.logaddexp(0, self._log_odds_of_real + np.array(factors)) - np.logaddexp(0, self._log_odds_of_real)
+        self._log_odds_of_real += min(float(any_real.sum()) - PROOF_OF_ANY, 0)
 
     def _drop_copies(self) -> list[Removal]:
         """Copies would share one effect between them, and each would look useful for doubling its prior."""

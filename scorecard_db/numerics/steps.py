@@ -19,8 +19,6 @@ TURN_SHARE = 0.05
 """The least share of the bin at a peak or valley. A smaller one would be a lone spike."""
 CLEAR = 2.0
 """Two bad rates clearly differ if they are this many standard errors apart."""
-NEEDED = 1e-6
-PER_STEP = 0.0
 BIN_COST = 0.1
 THIN_BIN_COST = 1.0
 """In deviance: what a bin must be expected to gain on new rows, and what a thin bin must gain besides."""
@@ -100,7 +98,7 @@ class StepSearch:
         if rules.follows_own_risk:
             runs = OwnRisk(rate, rows, own.has_classes)
             gap = runs.take(np.s_[1:]).above(runs.take(np.s_[:, :-1, None]))
-            needed = np.where(thin[1:] | thin[:, :-1, None], CLEAR, np.minimum(NEEDED + PER_STEP * np.abs(rise), CLEAR))
+            needed = np.where(thin[1:] | thin[:, :-1, None], CLEAR, 1e-6)
             self._allowed = {sign: allowed & (sign * gap > needed) for sign, allowed in self._allowed.items()}
         self._allowed[0] = self._allowed[1] | self._allowed[-1]
         self._barrier = {sign: np.where(allowed, 0, -np.inf) for sign, allowed in self._allowed.items()}

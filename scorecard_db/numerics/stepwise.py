@@ -257,7 +257,7 @@ class Stepwise:
 
     def _identified(self, design: Design) -> Design:
         if self._hessian_margins is None:
-            return resolve_aliases(design, self.fitter.hessian(design, self.fitter.origin(design)))[0]
+            return self.fitter.identified(design, self.fitter.hessian(design, self.fitter.origin(design)))[0]
         at = self.everything.positions(design.terms)
         return resolve_aliases(design, self.hessian[np.ix_(at, at)])[0]
 

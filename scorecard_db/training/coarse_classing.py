@@ -12,17 +12,12 @@ from scorecard_db.losses import LINEAR
 from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.merging import merge_bins
 from scorecard_db.numerics.rounding import round_points
-from scorecard_db.numerics.steps import NEEDED, OwnRisk, StepRules, Steps, StepSearch
+from scorecard_db.numerics.steps import CLEAR, OwnRisk, StepRules, Steps, StepSearch
 from scorecard_db.spec.options import Shape
 from scorecard_db.training.signs import own_risk
 
-TURN_COST = 0.0
-"""In deviance. Each degree of freedom that smoothing left the curve adds 1, since it lets in more noise."""
-CLEAR_TURN = 2.0
-"""In standard errors: how far the bad rate at a turn must stand out from a bin on each side."""
 DIRECTED = ("increasing", "decreasing", "peak", "valley")
 """A user who states one of these shapes has overruled the variable's own bad rates."""
-SLACK = 0.4
 MOST_SEARCHED = 64
 POINTS_A_LOG_ODDS = 20 / math.log(2)
 POINTS_A_DEVIATION = 100
@@ -38,9 +33,12 @@ class Classed(NamedTuple):
 def coarse_class(
     variable: BinnedVariable, curve: Floats, information: Floats, degrees: float, own_signs: bool
 ) -> Classed:
-    """The allowed steps nearest to the curve. `information` is the Hessian of the total loss in each bin's weight."""
+    """The allowed steps nearest to the curve. `information` is the Hessian of the total loss in each bin's weight.
+
+    A turn must gain as much deviance as the curve has `degrees` of freedom, since each of those lets in noise.
+    """
     information = information + 1e-9
-    merged = _merged(variable, curve, information, TURN_COST + degrees, own_signs)
+    merged = _merged(variable, curve, information, degrees, own_signs)
     position = merged.pool[merged.position_of_code]
     steps = np.bincount(position, information * curve)[position] / np.bincount(position, information)[position]
     return Classed(merged, steps)
@@ -62,8 +60,8 @@ def without_idle_steps(variable: BinnedVariable, weights: Floats, points: Floats
             [sums[run].sum() for run in runs] / sizes for sums in (count * weights, count * points, variable.total)
         ]
         step, rise, own = np.round(np.diff(means), 9)
-        is_small = np.abs(np.diff(round_points(-unit * means[0]))) < variable.options.min_step
-        idle = (rise == 0) | is_small | (checks_signs & (NEEDED > 0) & (step * own <= 0))
+        is_small = np.abs(np.diff(round_points(-unit * means[0]))) < _min_step(variable, own_signs)
+        idle = (rise == 0) | is_small | (checks_signs & (step * own <= 0))
         if not idle.any():
             break
         at = int(np.where(idle, np.abs(step), np.inf).argmin())
@@ -86,6 +84,11 @@ def split_by_own_risk(variable: BinnedVariable) -> BinnedVariable:
     return variable.shaped(shape).merged([run.tolist() for run in np.split(np.arange(len(count)), starts[1:])])
 
 
+def _min_step(variable: BinnedVariable, own_signs: bool) -> float:
+    """Free signs ask for the closest fit, so they take a least step only if the spec states one."""
+    return variable.options.min_step if own_signs or "min_step" in variable.options.model_fields_set else 0.0
+
+
 def _usual_points(variable: BinnedVariable) -> float:
     """For one unit of weight."""
     return POINTS_A_LOG_ODDS if variable.rows.loss.has_classes else POINTS_A_DEVIATION
@@ -105,7 +108,7 @@ def _merged(
     rules = StepRules(
         max_bins=options.max_bins if mergeable else size,
         min_share=options.min_share * mergeable,
-        min_step=max(options.min_step - SLACK, 0) / _usual_points(variable) * mergeable,
+        min_step=_min_step(variable, own_signs) / _usual_points(variable) * mergeable,
         follows_own_risk=own_signs and shape not in DIRECTED,
         turn_cost=turn_cost,
     )
@@ -153,4 +156,4 @@ def _shows_turn(own: OwnRisk, shape: Shape) -> bool:
     sign = 1 if shape == "peak" else -1
     turn = int(np.argmax(sign * own.rate))
     gaps = sign * own.gaps()[turn]
-    return bool(min(gaps[:turn].max(initial=0), gaps[turn:].max()) > CLEAR_TURN)
+    return bool(min(gaps[:turn].max(initial=0), gaps[turn:].max()) > CLEAR)

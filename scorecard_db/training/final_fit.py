@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from scorecard_db.binning.drafting import Findings
-from scorecard_db.numerics.aliasing import resolve_aliases
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Design, Effects
 from scorecard_db.numerics.fitting import Fit, Fitter
@@ -26,7 +25,7 @@ def fit_terms(
 ) -> FinalFit:
     design = Design([each.term for each in encoded])
     if not all(each.term.penalty.diagonal().min() > 1e-9 for each in encoded):
-        design, aliases = resolve_aliases(design, fitter.hessian(design, fitter.origin(design)))
+        design, aliases = fitter.identified(design, fitter.hessian(design, fitter.origin(design)))
         for term, partners, whole in aliases:
             others = ", ".join(map(repr, partners)) or "the intercept"
             if whole:

@@ -90,13 +90,15 @@ class _Classing:
 
     def revisit(self, candidate: Smoothed) -> None:
         posterior, name, was_in = self.posterior, candidate.term.name, self.has(candidate)
-        likelihood, prior = self.backfit.given_others(name), posterior.prior(candidate)
+        likelihood = self.backfit.given_others(name)
+        degrees = posterior.relearn(candidate, likelihood)
+        prior = posterior.prior(candidate)
         if not (was_in and (STAY or candidate.kept)) and not posterior.earns_a_place(candidate, likelihood):
             if was_in:
                 del self.backfit.card[name]
                 self.log.remove(name, ADDS_NOTHING, likelihood.gain(prior) / posterior.rows)
             return
-        variable, directions = self._stepped(candidate, likelihood)
+        variable, directions = self._stepped(candidate, likelihood, degrees)
         gain = likelihood.along(directions.basis).gain(directions.prior) / posterior.rows
         if candidate.kept or gain >= LEAST_CONTRIBUTION * posterior.fitter.null_loss:
             self.classed[name] = variable
@@ -108,12 +110,12 @@ class _Classing:
             del self.backfit.card[name]
             self.log.remove(name, AGAINST_OWN_RISK if is_against else NO_STEP, gain)
 
-    def _stepped(self, candidate: Smoothed, likelihood: Likelihood) -> tuple[BinnedVariable, Directions]:
+    def _stepped(
+        self, candidate: Smoothed, likelihood: Likelihood, degrees: float
+    ) -> tuple[BinnedVariable, Directions]:
         posterior, fine = self.posterior, self.fine[candidate.term.name]
         prior, basis = posterior.prior(candidate), candidate.term.basis[:-1]
-        covariance = np.linalg.inv(likelihood.information + np.diag(prior))
-        degrees = float(np.sum(1 - prior * covariance.diagonal(), where=np.arange(len(prior)) < candidate.size))
-        curve, information = basis @ covariance @ likelihood.pull, self._information[fine.column][:-1]
+        curve, information = basis @ likelihood.mode(prior), self._information[fine.column][:-1]
         variable, steps = coarse_class(fine, curve, information, degrees, self.own_signs)
         if variable.filled_bins < 2 and candidate.kept:
             variable = split_by_own_risk(fine)

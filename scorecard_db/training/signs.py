@@ -15,7 +15,6 @@ from scorecard_db.training.checks import is_default_card
 
 CLEAR_OF_AVERAGE = 1.5
 """In standard errors. It asks less than `CLEAR`, since a bin on the wrong side of zero is the first thing queried."""
-PAIR_Z = CLEAR
 MOST_PAIRED_BINS = 64
 
 
@@ -41,7 +40,7 @@ def own_risk_rules(variable: BinnedVariable, shaped: bool) -> list[Row]:
     ordinary, protected = free & (ids >= 0), _protected(variable)
     rules = list(_sides_of_average(variable, own, free & (ids < 0), asked == "cap"))
     # [a, b]: bin a is clearly riskier than bin b.
-    riskier = (own.gaps() > PAIR_Z) & np.outer(free & ~protected, free & (asked != "cap"))
+    riskier = (own.gaps() > CLEAR) & np.outer(free & ~protected, free & (asked != "cap"))
     if shaped:
         in_order = _order_of_shape(variable)
         if (riskier & in_order.T).any():

@@ -241,3 +241,20 @@ def test_rounding_breaks_no_tie():
     spec = {"model": {"encoding": "raw", "loss": "linear"}, "selection": {"max_variables": 1}}
     cards = [sdb.fit(useless.sample(frac=1, random_state=seed), target="y", spec=spec) for seed in range(4)]
     assert [card.variables for card in cards] == [["a"]] * 4
+
+
+@pytest.mark.parametrize(("seed", "encoding", "criterion"), [(0, "raw", "score"), (1, "dummy", "marginal")])
+def test_near_copies_that_a_small_working_set_cannot_tell_apart(seed, encoding, criterion):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(3_000, 3)).round(2)
+    copies = np.where(rng.random(x.shape) < 0.008, rng.normal(size=x.shape).round(2), x)
+    frame = pd.DataFrame(np.hstack([x, copies])).add_prefix("x")
+    frame["bad"] = rng.random(3_000) < expit(x @ [0.9, 0.6, 0.4] - 1.5)
+
+    def chosen(working_set):
+        model = {"encoding": encoding, "penalty": 0, "working_set": working_set}
+        selection = {"criterion": criterion, "direction": "backward"}
+        card = sdb.fit(frame, target="bad", include=list(frame)[:-1], spec={"model": model, "selection": selection})
+        return card.score(frame)["probability"].to_numpy()
+
+    assert np.abs(chosen(1_500) - chosen(1_000_000)).mean() < 1e-3

@@ -37,6 +37,10 @@ class Likelihood(NamedTuple):
         x = self.mode(prior)
         return float(f"{(self.pull @ x - prior @ x**2) / 2:.6g}")
 
+    def degrees(self, prior: Floats) -> Floats:
+        """For each coefficient, the share that the rows set, and not the prior."""
+        return np.asarray(1 - prior * np.linalg.inv(self.information + np.diag(prior)).diagonal())
+
     def log_bayes_factor(self, prior: Floats, dispersion: float) -> float:
         """For the prior, against all coefficients being 0."""
         log_volume = np.linalg.slogdet(self.information + np.diag(prior))[1] - np.log(prior).sum()

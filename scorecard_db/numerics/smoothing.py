@@ -34,7 +34,6 @@ TELLING_SPREAD = 0.3
 """The size of effect, in log-odds, by which real candidates are told from noise."""
 PROOF_OF_ANY = 2.5
 """The log Bayes factor that the candidates need together, against all of them being noise."""
-RELEARN = 2
 NEAR_COPY = 0.99
 ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
@@ -145,18 +144,6 @@ class Posterior:
 
     def prior(self, variable: Smoothed) -> Floats:
         return variable.prior(self.smoothing[variable.term.name], self.rows)
-
-    def relearn(self, variable: Smoothed, given_others: Likelihood) -> float:
-        """Updates one variable's smoothing for the others as they now stand, and gives its degrees of freedom."""
-        for remaining in reversed(range(RELEARN + 1)):
-            prior = self.prior(variable)
-            covariance = np.linalg.inv(given_others.information + np.diag(prior))
-            x = (covariance @ given_others.pull)[: variable.size]
-            degrees = float((1 - prior * covariance.diagonal())[: variable.size].sum())
-            if remaining and variable.smoothing is None:
-                variance = (float(x @ x) + SHARED_DEGREES * self._typical_variance) / (degrees + SHARED_DEGREES)
-                self.smoothing[variable.term.name] = self.dispersion / variance
-        return degrees
 
     def earns_a_place(self, variable: Smoothed, given_others: Likelihood) -> bool:
         """On clear evidence, or if it is more likely real than not and is expected to gain enough."""

@@ -24,9 +24,6 @@ from scorecard_db.training.signs import follows_own_risk, own_risk
 MOST_FITTED_JOINTLY = 100
 KEPT_BY_SCREENING = 80
 MOST_EXTRA_SMOOTHING = 10
-SWEEPS = 1
-REENTRY = 1
-STAY = True
 LEAST_CONTRIBUTION = 2e-4
 """The share of the loss that a variable must take off, given the others."""
 ADDS_NOTHING = "it adds nothing to the other variables"
@@ -49,14 +46,13 @@ def class_jointly(
 
     copies = {each.name for each in removals if each.copy_of}
     classing = _Classing(posterior, variables, spec, log)
-    for sweep in range(SWEEPS):
-        # Those that agree least with their own bad rates go first, so that the others can make up for what they lose.
-        for each in sorted((each for each in candidates if classing.has(each)), key=classing.agreement):
+    # Those that agree least with their own bad rates go first, so that the others can make up for what they lose.
+    for each in sorted(posterior.variables, key=classing.agreement):
+        classing.revisit(each)
+    dropped = [each for each in candidates if not classing.has(each) and each.term.name not in copies]
+    for each in sorted(dropped, key=classing.promise):
+        if len(classing.backfit.card) < most:
             classing.revisit(each)
-        if sweep < REENTRY:
-            for each in sorted((each for each in candidates if not classing.has(each)), key=classing.promise):
-                if each.term.name not in copies and len(classing.backfit.card) < most:
-                    classing.revisit(each)
     return [classing.classed[each.term.name] for each in candidates if classing.has(each)], classing.backfit.effects()
 
 
@@ -91,14 +87,9 @@ class _Classing:
     def revisit(self, candidate: Smoothed) -> None:
         posterior, name, was_in = self.posterior, candidate.term.name, self.has(candidate)
         likelihood = self.backfit.given_others(name)
-        degrees = posterior.relearn(candidate, likelihood)
-        prior = posterior.prior(candidate)
-        if not (was_in and (STAY or candidate.kept)) and not posterior.earns_a_place(candidate, likelihood):
-            if was_in:
-                del self.backfit.card[name]
-                self.log.remove(name, ADDS_NOTHING, likelihood.gain(prior) / posterior.rows)
+        if not was_in and not posterior.earns_a_place(candidate, likelihood):
             return
-        variable, directions = self._stepped(candidate, likelihood, degrees)
+        variable, directions = self._stepped(candidate, likelihood)
         gain = likelihood.along(directions.basis).gain(directions.prior) / posterior.rows
         if candidate.kept or gain >= LEAST_CONTRIBUTION * posterior.fitter.null_loss:
             self.classed[name] = variable
@@ -110,12 +101,11 @@ class _Classing:
             del self.backfit.card[name]
             self.log.remove(name, AGAINST_OWN_RISK if is_against else NO_STEP, gain)
 
-    def _stepped(
-        self, candidate: Smoothed, likelihood: Likelihood, degrees: float
-    ) -> tuple[BinnedVariable, Directions]:
+    def _stepped(self, candidate: Smoothed, likelihood: Likelihood) -> tuple[BinnedVariable, Directions]:
         posterior, fine = self.posterior, self.fine[candidate.term.name]
         prior, basis = posterior.prior(candidate), candidate.term.basis[:-1]
         curve, information = basis @ likelihood.mode(prior), self._information[fine.column][:-1]
+        degrees = float(likelihood.degrees(prior)[: candidate.size].sum())
         variable, steps = coarse_class(fine, curve, information, degrees, self.own_signs)
         if variable.filled_bins < 2 and candidate.kept:
             variable = split_by_own_risk(fine)

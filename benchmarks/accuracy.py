@@ -74,12 +74,12 @@ def optbinning(rows: pd.DataFrame, **binning: Any) -> Model:
     return Model(lambda new: card.predict_proba(new)[:, 1], objections(table, numbers))
 
 
-def ebm(rows: pd.DataFrame) -> Model:
+def ebm(rows: pd.DataFrame, interactions: int = 0) -> Model:
     from interpret.glassbox import ExplainableBoostingClassifier
 
-    model = ExplainableBoostingClassifier(interactions=0, outer_bags=4, n_jobs=2, random_state=0)
+    model = ExplainableBoostingClassifier(interactions=interactions, outer_bags=4, n_jobs=2, random_state=0)
     model.fit(rows.drop(columns=TARGET), rows[TARGET])
-    bins = sum(len(scores) - 2 for scores in model.term_scores_)
+    bins = sum(len(scores) - 2 for scores in model.term_scores_ if scores.ndim == 1)
     return Model(lambda new: model.predict_proba(new)[:, 1], {"Variables": rows.shape[1] - 1, "Bins": bins})
 
 
@@ -106,6 +106,10 @@ CONTENDERS: dict[str, Callable[[pd.DataFrame], Model]] = {
     "optbinning, tuned": partial(optbinning, min_prebin_size=0.01, max_n_bins=8),
     "EBM": ebm,
     "XGBoost": xgboost,
+    "scorecard_db, free signs, 5 pairs": partial(
+        ours, spec={"model": {"signs": "free"}, "selection": {"max_pairs": 5}}
+    ),
+    "EBM, 5 pairs": partial(ebm, interactions=5),
     f"scorecard_db, {SMALL_CARD} variables": partial(ours, spec={"selection": {"max_variables": SMALL_CARD}}),
     f"optbinning, {SMALL_CARD} variables": partial(
         optbinning, selection_criteria={"iv": {"strategy": "highest", "top": SMALL_CARD}}

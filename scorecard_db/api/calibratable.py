@@ -58,7 +58,7 @@ class Calibratable(Measurable):
             The calibrated model. Its file records the method, the rows, and the mean probability before and after.
 
         Example:
-            calibrated = card.calibrate("applications.parquet", bad_rate=0.07, floor=0.0005)
+            >>> calibrated = card.calibrate("applications.parquet", bad_rate=0.07, floor=0.0005)
         """
         from scorecard_db.validation.calibration import calibration, check_rates, scale_of
 
@@ -94,8 +94,8 @@ class Calibratable(Measurable):
             The graded model. `master_scale()` shows its grades.
 
         Example:
-            card.with_grades({"A": 0.01, "B": 0.05, "C": 1})
-            card.with_grades(7, "loans.parquet")
+            >>> card.with_grades({"A": 0.01, "B": 0.05, "C": 1})
+            >>> card.with_grades(7, "loans.parquet")
         """
         from scorecard_db.validation.calibration import found_master_scale, given_master_scale, scale_of
 
@@ -118,7 +118,7 @@ class Calibratable(Measurable):
             It has no rows before `with_grades`.
 
         Example:
-            card.with_grades(7, loans).master_scale()
+            >>> card.with_grades(7, loans).master_scale()
         """
         return tables.master_scale_table(self.model)
 

@@ -38,16 +38,25 @@ def fit(
     con: object = None,
     spec: SpecLike = None,
 ) -> "Scorecard":
-    """Bin the columns of `source`, fit them to `target`, and scale the result to points.
+    """Fit a scorecard: bin the columns, select among them, fit them to the target, and scale the result to points.
 
-    `source` is a path or glob (CSV, Parquet, xlsx), a pandas, Polars or Arrow table, a DuckDB relation, or the name of
-    a table or view on `con`, which is a DuckDB connection, a psycopg connection or a SparkSession.
+    Args:
+        source: A path or glob (CSV, Parquet, xlsx, SAS, SPSS, Stata), a pandas, Polars or Arrow table, a DuckDB
+            relation, or the name of a table or view on `con`.
+        target: The column to predict.
+        bad: The target's bad label, or a list of them. A target of 0 and 1, or of booleans, needs none.
+        good: The good labels, where rows with any other label are to be left out.
+        weight: A column of row weights.
+        include: The only candidates. By default, every other column is one.
+        exclude: Columns that are no candidates.
+        con: A DuckDB connection, a psycopg connection or a SparkSession.
+        spec: All other options, as a dict, a TOML or JSON path, or a `Spec`.
 
-    `bad` is the target's bad label, or a list of them. A target of 0 and 1, or of booleans, needs none. `good` names
-    the good labels where rows with any other are to be left out. `weight` is a column of row weights. Every other
-    column is a candidate, unless `include` lists the candidates or `exclude` leaves some out.
+    Returns:
+        The fitted card. Input that cannot be used raises a `ScorecardError` that says why.
 
-    `spec` has all other options, as a dict, a TOML or JSON path, or a `Spec`. A refusal is a `ScorecardError`.
+    Example:
+        >>> card = sdb.fit("loans.csv", target="bad", exclude=["id"], spec={"holdout": {"share": 0.3}})
     """
     from scorecard_db.data.sources import Usage, open_source
     from scorecard_db.training.holdout import train_with_holdout
@@ -87,26 +96,62 @@ class Scorecard(Scorer):
         return display.notice_lines(self.record)
 
     def table(self, variable: str | None = None) -> "pd.DataFrame":
-        """A row a bin, of all the variables or of one."""
+        """The card itself, as a table.
+
+        Args:
+            variable: The only variable to list. By default, all of them.
+
+        Returns:
+            A row a bin, with its counts, bad rate, WOE and points. `count`, `bad` and `good` are weighted.
+
+        Example:
+            >>> card.table("age")[["bin", "bad_rate", "points"]]
+        """
         return tables.card_table(self.record, variable)
 
     def summary(self) -> "pd.DataFrame":
-        """A row a variable: its IV, shape and range of points."""
+        """The variables on the card.
+
+        Returns:
+            A row a variable, with its IV, its shape, its range of points and what it adds to the fit.
+
+        Example:
+            >>> card.summary().sort_values("iv")
+        """
         return tables.by_segment(self.record, tables.summary_table)
 
     def dropped(self) -> "pd.DataFrame":
-        """Each candidate that is not on the card: the `reason`, its own `iv`, and its closest `challenger`.
+        """The candidates that are not on the card.
 
-        The challenger is the variable on the card whose WOE has the largest `correlation` with the candidate's.
+        Returns:
+            A row a candidate: the `reason`, its own `iv`, and its closest `challenger`. That is the variable on the
+            card whose WOE has the largest `correlation` with the candidate's.
+
+        Example:
+            >>> card.dropped().set_index("variable").loc["region"]
         """
         return tables.by_segment(self.record, tables.dropped_table)
 
     def coefficients(self) -> "pd.DataFrame":
-        """Under `woe` and `raw`: estimates before centring, with standard errors and p-values."""
+        """The regression's coefficients, under the `woe` and `raw` encodings.
+
+        Returns:
+            A row a term, with its estimate before centring, its standard error and its p-value.
+
+        Example:
+            >>> card.coefficients().query("p_value > 0.05")
+        """
         return tables.by_segment(self.record, tables.coefficient_table)
 
     def steps(self) -> "pd.DataFrame":
-        """The log of the selection: each variable that was removed, entered or kept, in order, with its figure."""
+        """The log of the selection.
+
+        Returns:
+            A row for each variable that was removed, entered or kept, in order, with its figure.
+
+        Example:
+            >>> card.steps().query("action == 'remove'")
+        """
         return tables.by_segment(self.record, tables.step_table)
 
     def correlations(self) -> "pd.DataFrame":
@@ -117,7 +162,14 @@ class Scorecard(Scorer):
         return tables.by_segment(self.record, tables.correlation_table)
 
     def performance(self) -> "pd.DataFrame":
-        """Headline figures on the training rows and on each sample that the fit held out."""
+        """The headline figures that the fit recorded. To measure other rows, use `evaluate`.
+
+        Returns:
+            A row for the training rows and one for each held-out sample, with Gini, KS and more.
+
+        Example:
+            >>> card.performance().set_index("sample")["gini"]
+        """
         return tables.performance_table(self.record)
 
     def edit(
@@ -130,13 +182,21 @@ class Scorecard(Scorer):
         period: "Period | None" = None,
         out: PathLike | None = None,
     ) -> "Editor[Scorecard]":
-        """An editor for this card's bins, which refits after each edit and shows itself in a notebook.
+        """Open an editor for this card's bins. It refits after each edit, and shows itself in a notebook.
 
-        `source` is the table that the card was fitted on. `by` and `period` choose the periods of its charts, which
-        otherwise come from the table's first column of dates. With `out`, each edit is saved in that file.
+        Args:
+            source: The table that the card was fitted on.
+            con: The connection that holds `source`, if it is a table's name.
+            read: How to read a file, as in a spec's `[read]` table.
+            by: The column of periods for its charts. By default, the table's first column of dates.
+            period: How to group those dates: "month", "quarter" or "year".
+            out: A file in which each edit is saved.
 
-        >>> editor = card.edit(loans)
-        >>> edited = editor.merge("age", [2, 3]).card
+        Returns:
+            The editor. Its `card` is the card as it stands.
+
+        Example:
+            >>> edited = card.edit(loans).merge("age", [2, 3]).card
         """
         from scorecard_db.editor.opening import open_editor
 
@@ -148,19 +208,49 @@ class Scorecard(Scorer):
     def compare(
         self, edited: "Scorecard", source: object = None, *, con: object = None, read: Reading = None
     ) -> "Comparison":
-        """What changed from this card to `edited`, and with a source, what that does to the scores."""
+        """Find what changed from this card to another.
+
+        Args:
+            edited: The other card.
+            source: Rows on which to compare their scores too.
+            con: The connection that holds `source`, if it is a table's name.
+            read: How to read a file, as in a spec's `[read]` table.
+
+        Returns:
+            The variables, bins, settings and figures that differ. Print it to read them.
+
+        Example:
+            >>> print(card.compare(edited, loans))
+        """
         from scorecard_db.validation.comparison import compare
 
         return compare(self.model, edited.model, source, con=con, read=read)
 
     def to_pmml(self, *, reasons: int = 4) -> str:
-        """A PMML 4.4 Scorecard."""
+        """Write the card in PMML 4.4, for a decision engine.
+
+        Args:
+            reasons: How many reasons it gives.
+
+        Returns:
+            The XML of a Scorecard, or of a MiningModel if the card has segments.
+
+        Example:
+            >>> Path("card.pmml").write_text(card.to_pmml(), encoding="utf-8")
+        """
         from scorecard_db.scoring.pmml import to_pmml
 
         return to_pmml(self.record, reasons=reasons)
 
     def save_spec(self, path: PathLike) -> None:
-        """Write `spec` as TOML to edit, with each variable's bins as comments, or as JSON if the path ends so."""
+        """Write the spec that fits this card again, to keep or to edit.
+
+        Args:
+            path: A TOML file, which gets each variable's bins as comments, or a `.json` file.
+
+        Example:
+            >>> card.save_spec("card.toml")
+        """
         from scorecard_db.spec.toml import save_spec
 
         save_spec(self.spec, self.spec_text(), path, self._made_from)

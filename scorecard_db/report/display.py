@@ -11,6 +11,7 @@ from scorecard_db.model.bin_table import BinsRecord
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.model.segments import card_model
 from scorecard_db.model.tables import Row, card_rows, master_scale_rows, performance_rows
+from scorecard_db.model.trees import TreesRecord
 from scorecard_db.text import aligned, number_text, printable
 
 _LABEL_WIDTH = 40
@@ -97,7 +98,7 @@ def bin_lines(model: CardRecord) -> dict[str, list[str]]:
     }
 
 
-def notice_lines(model: CardRecord | BinsRecord) -> list[str]:
+def notice_lines(model: CardRecord | TreesRecord | BinsRecord) -> list[str]:
     """The notices of a card, followed by those of its segments."""
     segments = model.segments if isinstance(model, CardRecord) else ()
     return [*_own_notices(model), *(f"[{each.name}] {line}" for each in segments for line in _own_notices(each.card))]

@@ -118,7 +118,7 @@ class Binner:
             shape=shape,
             max_bins=options.max_bins,
             min_count=options.min_share * rows.count,
-            evidence=rows.rows_per_weight,
+            rows_per_weight=rows.rows_per_weight,
             totals=rows.classes if rows.loss == "logistic" else None,
         )
 

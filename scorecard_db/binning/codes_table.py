@@ -67,7 +67,7 @@ class CodesTable:
 
     def counts(self) -> list[Floats]:
         """For each column, [rows, count or total, code]."""
-        measures = ["1", "w", "w * y"] if self.w == "w" else ["1", "y"]
+        measures = ["1", "w", self.product("w", "y")] if self.w == "w" else ["1", "y"]
         by_column, everything = self._sums(self.name, measures, range(len(self.packing.sizes)))
         kept = [0, 1, 2] if self.w == "w" else [0, 0, 1]
         self.count = float(everything[kept[1]])
@@ -78,12 +78,16 @@ class CodesTable:
         """For each column that keeps its value: the weighted sums of that, of its square, and of it times y."""
         if not self.valued:
             return {}
-        measures = [f"{self.w} * v{column}{by}" for column in self.valued for by in ("", f" * v{column}", " * y")]
+        measures = [
+            self.product(self.w, f"v{column}", *by) for column in self.valued for by in ([], [f"v{column}"], ["y"])
+        ]
         return dict(zip(self.valued, grand_sums(self.engine, self.name, measures).reshape(-1, 3), strict=True))
 
     def sums_by_score(self, points: Effects, steps_a_point: float) -> tuple[Floats, Floats, Floats]:
         """The scores that occur, as whole numbers of steps, and each one's count and total."""
-        (found,) = sums_by(self.engine, self.name, [self._steps(points, steps_a_point)], [self.w, f"{self.w} * y"])
+        (found,) = sums_by(
+            self.engine, self.name, [self._steps(points, steps_a_point)], [self.w, self.product(self.w, "y")]
+        )
         return found.keys.astype(float), found.sums[0], found.sums[1]
 
     def sums_between(self, points: Effects, steps_a_point: float, low: float, high: float) -> Effects:
@@ -115,10 +119,17 @@ class CodesTable:
                 addends.append(self.dialect.lookup((table + constant).tolist(), f"p{pack}"))
                 constant = 0.0
         slopes = {column: float(columns[column][-1]) for column in self.valued if column in columns}
-        addends += [f"{self.dialect.double(slope)} * v{column}" for column, slope in slopes.items() if slope]
+        addends += [self.product(self.dialect.double(slope), f"v{column}") for column, slope in slopes.items() if slope]
         if constant or not addends:
             addends.append(self.dialect.double(constant))
-        return f"({sum_sql(addends)})"
+        return self.sql("bracketed", sum_sql(addends))
+
+    def sql(self, name: str, *arguments: object) -> str:
+        """One of the expressions in train/arithmetic.sql."""
+        return macro("train/arithmetic.sql", name, self.dialect)(*arguments)
+
+    def product(self, *factors: str) -> str:
+        return self.sql("product", factors)
 
     def stored(self, columns: Sequence[int]) -> list[str]:
         """The table's columns that hold these variables."""
@@ -138,7 +149,7 @@ class CodesTable:
     def _effects(self, relation: str, measures: Sequence[str], columns: Sequence[int]) -> tuple[Effects, Floats]:
         by_column, everything = self._sums(relation, measures, columns)
         valued = [column for column in self.valued if column in columns]
-        products = [f"({measures[0]}) * v{column}" for column in valued]
+        products = [self.product(self.sql("bracketed", measures[0]), f"v{column}") for column in valued]
         slopes = dict(zip(valued, grand_sums(self.engine, relation, products), strict=True)) if valued else {}
         entries = {column: np.append(sums[0], slopes.get(column, 0.0)) for column, sums in by_column.items()}
         return Effects(float(everything[0]), entries), everything

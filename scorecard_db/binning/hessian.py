@@ -29,6 +29,10 @@ class PackedCodes(Protocol):
 
     def linear_sql(self, columns: Mapping[int, Floats]) -> str: ...
 
+    def sql(self, name: str, *arguments: object) -> str: ...
+
+    def product(self, *factors: str) -> str: ...
+
 
 def second_order_sums(table: PackedCodes, fitted: str, design: Design) -> tuple[float, Floats]:
     """The total loss, and its Hessian with the gradient as a last row. `fitted` is from train/fitted.sql."""
@@ -36,7 +40,7 @@ def second_order_sums(table: PackedCodes, fitted: str, design: Design) -> tuple[
     multiplied = [term for term in design.terms if term not in grouped]
     columns = ["1", *(table.linear_sql({term.column: entries}) for term in multiplied for entries in term.basis.T)]
     # The last one's products with the others are the gradient.
-    expressions = [*(f"root_hessian * {column}" for column in columns), "residual / root_hessian"]
+    expressions = [*(table.product("root_hessian", column) for column in columns), table.sql("scaled_residual")]
     at, sums = [*design.positions(multiplied), design.size], np.zeros((design.size + 1, design.size + 1))
     loss, sums[np.ix_(at, at)] = _products(table, fitted, expressions)
 
@@ -44,13 +48,13 @@ def second_order_sums(table: PackedCodes, fitted: str, design: Design) -> tuple[
     blocks = {pack: [term for term in grouped if packing.pack_of[term.column] == pack] for pack in packs}
     places = {pack: design.positions(terms)[1:] for pack, terms in blocks.items()}
     bases = {pack: _by_pack_value(table, terms) for pack, terms in blocks.items()}
-    measures = [f"root_hessian * ({expression})" for expression in expressions]
+    measures = [table.product("root_hessian", table.sql("bracketed", expression)) for expression in expressions]
     for pack, found in zip(packs, sums_by(table.engine, fitted, [f"p{pack}" for pack in packs], measures), strict=True):
         block = found.sums @ bases[pack][found.keys]
         sums[np.ix_(at, places[pack])], sums[np.ix_(places[pack], at)] = block, block.T
 
     pairs, width = list(combinations_with_replacement(packs, 2)), max(packing.pack_sizes)
-    keys = [f"CAST(p{first} AS INTEGER) * {width} + p{second}" for first, second in pairs]
+    keys = [table.sql("pair_key", first, second, width) for first, second in pairs]
     for (first, second), found in zip(pairs, sums_by(table.engine, fitted, keys, measures[:1]), strict=True):
         block = bases[first][found.keys // width].T * found.sums[0] @ bases[second][found.keys % width]
         sums[np.ix_(places[first], places[second])], sums[np.ix_(places[second], places[first])] = block, block.T

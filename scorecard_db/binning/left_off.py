@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 
 from scorecard_db.binning.value_counts import Categories
+from scorecard_db.data.periods import is_period
 from scorecard_db.numerics.cuts import Cells
 from scorecard_db.sql.values import MISSING_MARKERS
 from scorecard_db.text import words_of
@@ -39,22 +40,19 @@ _TIME_WORDS = re.compile(
 _UNIT_WORDS = re.compile(r"day|week|wk|month|mth|quarter|qtr|year|yr|fy|time")
 _YEAR, _MONTH, _DAY = r"(19|20)\d\d", r"(0?[1-9]|1[0-2])", r"(0?[1-9]|[12]\d|3[01])"
 _MONTH_NAME = r"(jan|feb|m[aä]r|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])[a-z]*\.?"
-_PART = r"(q[1-4]|[1-4]q|[hs][12]|[12]h|(cw|kw|wk?|week ?)\d\d?|[mp]\d\d?)"
-_GAP, _ANY_YEAR = r"[-/._, ']*", rf"({_YEAR}|\d\d)"
-_WRITTEN_DATE = re.compile(
+_APART, _ANY_YEAR = r"[-/._, ']*", rf"({_YEAR}|\d\d)"
+_NAMED_DAY = rf"{_DAY}(st|nd|rd|th)?"
+_WRITTEN_DAY = re.compile(
     "|".join(
         [
-            rf"{_YEAR}[-/._ ]{_MONTH}([-/._ ]{_DAY}([t _].*)?)?",
-            rf"{_MONTH}[-/._ ]{_YEAR}",
+            rf"{_YEAR}[-/._ ]{_MONTH}[-/._ ]{_DAY}([t _].*)?",
             rf"{_DAY}[-/.]{_DAY}[-/.]{_ANY_YEAR}([t ,].*)?",
             rf"\d\d[-/.]{_MONTH}[-/.]{_DAY}",
-            rf"{_YEAR}((0[1-9]|1[0-2])({_DAY}(t?\d{{4,6}}z?)?)?)?",
-            rf"([a-z]{{3,9}},? )?({_DAY}(st|nd|rd|th)?{_GAP})?{_MONTH_NAME}{_GAP}"
-            rf"({_DAY}(st|nd|rd|th)?{_GAP})?{_ANY_YEAR}([t :,].*)?",
-            rf"{_ANY_YEAR}{_GAP}{_MONTH_NAME}({_GAP}{_DAY})?",
-            rf"(fy ?)?{_YEAR}{_GAP}{_PART}|\d\d{_GAP}[qh][1-4]",
-            rf"{_PART}{_GAP}(fy ?)?{_YEAR}|(q[1-4]|[1-4]q|h[12]){_GAP}(fy ?)?\d\d",
-            rf"fy{_GAP}{_ANY_YEAR}([-/]{_ANY_YEAR})?|{_YEAR}[-/]\d\d|{_YEAR}年.*",
+            rf"{_YEAR}(0[1-9]|1[0-2])({_DAY}(t?\d{{4,6}}z?)?)?",
+            rf"([a-z]{{3,9}},? )?({_NAMED_DAY}{_APART}{_MONTH_NAME}|{_MONTH_NAME}{_APART}{_NAMED_DAY})"
+            rf"{_APART}{_ANY_YEAR}([t :,].*)?",
+            rf"{_ANY_YEAR}{_APART}{_MONTH_NAME}{_APART}{_DAY}",
+            rf"(fy ?{_ANY_YEAR}|{_YEAR})[-/]\d\d",
         ]
     )
 )
@@ -75,7 +73,7 @@ def _attribute(name: str, patterns: dict[str, str]) -> str | None:
     words = words_of(name)
     joined = ["".join(words[start : start + size]) for start in range(len(words)) for size in (2, 3)]
     for attribute, pattern in patterns.items():
-        # Across the gap between two words, only a name that is spelled in full counts.
+        # Across two words, only a name that is spelled in full counts.
         whole_names = pattern.replace(r"\w*", "")
         if any(re.fullmatch(pattern, word) for word in words) or any(
             re.fullmatch(whole_names, each) for each in joined
@@ -103,8 +101,14 @@ def are_written_dates(found: Categories) -> bool:
     """Whether categories are dates or periods, such as 2024-03, Q1 2024 or Mar-24. A month's name alone recurs."""
     cells = [str(value).strip().lower().removesuffix(".0") for value in found.values]
     is_filled = np.array([cell not in MISSING_MARKERS for cell in cells], dtype=bool)
-    is_date = np.array([len(cell) < 50 and bool(_WRITTEN_DATE.fullmatch(cell)) for cell in cells], dtype=bool)
-    return bool(is_date.sum() > 1 and found.count[is_date].sum() >= MOSTLY_DATES * found.count[is_filled].sum())
+    dates, doubtful = 0, (1 - MOSTLY_DATES) * found.count[is_filled].sum()
+    # The largest categories go first, so that most columns are ruled out by one or two.
+    for at in np.argsort(-found.count * is_filled, kind="stable")[: is_filled.sum()].tolist():
+        if len(cells[at]) < 50 and (_WRITTEN_DAY.fullmatch(cells[at]) or is_period(cells[at])):
+            dates += 1
+        elif (doubtful := doubtful - found.count[at]) < 0:
+            return False
+    return dates > 1
 
 
 def are_numbered_dates(name: str, cells: Cells) -> bool:

@@ -24,7 +24,6 @@ from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.pairs import Levels, Table, best_table, interaction_basis, quadrant_gains
 from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.spec import VariableOptions
-from scorecard_db.sql import macro
 
 LEVEL = 0.05
 """A bound on the chance that a search of pure noise finds any table."""
@@ -197,13 +196,13 @@ class PairSearch:
         self, ranked: Sequence[tuple[float, Crossable, Crossable]], most: int, options: VariableOptions
     ) -> Iterator[Found]:
         """Up to `most` tables, each beyond what the search of so many pairs would find in noise."""
-        price = math.log(max(len(ranked), 1) / LEVEL)
+        threshold = math.log(max(len(ranked), 1) / LEVEL)
         pairs = [(first, second) for _, first, second in ranked[: 2 * most + SHORT_LIST]]
         waiting = [
             (pair, sums, self._best(*pair, sums, options), len(self._taken))
             for pair, sums in zip(pairs, self._sums(pairs), strict=True)
         ]
-        while most and (waiting := [each for each in waiting if each[2] and each[2].surprise > price]):
+        while most and (waiting := [each for each in waiting if each[2] and each[2].surprise > threshold]):
             waiting.sort(key=lambda each: round(each[2].surprise, 6) if each[2] else 0)
             pair, sums, table, taken = waiting.pop()
             if taken < len(self._taken):
@@ -220,7 +219,7 @@ class PairSearch:
             return []
         columns = sorted({each.variable.column for pair in pairs for each in pair})
         fitted, rows = self.codes.fitted(self.effects, columns, self._taken), pairs[0][0].variable.rows
-        measures = ["residual", macro("train/outcome.sql", "information", self.codes.dialect)(), "w"]
+        measures = ["residual", self.codes.product("root_hessian", "root_hessian"), "w"]
         found = two_way_sums(self.codes, fitted, [(first.side, second.side) for first, second in pairs], measures)
         scale = rows.rows_per_weight / np.array([self.dispersion, self.dispersion, 1])
         return [sums * scale[:, None, None] for sums in found]

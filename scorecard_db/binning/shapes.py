@@ -33,7 +33,13 @@ def shaped_by_own_rates(variable: BinnedVariable, merges: bool) -> BinnedVariabl
         return variable.shaped(shape)
     rows, count, total = variable.rows, variable.count[variable.ordinary], variable.total[variable.ordinary]
     starts, shape = merge_bins(
-        count, total, loss=rows.loss, shape=shape, max_bins=len(count), min_count=0, evidence=rows.rows_per_weight
+        count,
+        total,
+        loss=rows.loss,
+        shape=shape,
+        max_bins=len(count),
+        min_count=0,
+        rows_per_weight=rows.rows_per_weight,
     )
     runs = np.split(np.arange(len(count)), starts[1:])
     sign = 1 if shape == "peak" else -1

@@ -208,6 +208,6 @@ def _by_period(variables: Sequence[BinnedVariable], periods: Groups) -> list[Flo
     table = CodesTable(rows.source, columns, rows.standard_y, rows.w, rows.rows, rows.loss)
     period = Side(0, np.maximum(places.ids, 0))
     pairs = [(period, Side(column, np.arange(len(each.count)))) for column, each in enumerate(variables, 1)]
-    found = two_way_sums(table, table.name, pairs, ["1", "w", "w * y"])
+    found = two_way_sums(table, table.name, pairs, ["1", "w", table.product("w", "y")])
     table.engine.drop(table.name)
     return found

@@ -8,7 +8,6 @@ import numpy as np
 from scorecard_db.binning.codes_table import CodesTable
 from scorecard_db.data.sums import sums_by
 from scorecard_db.numerics.arrays import Floats, Indices
-from scorecard_db.sql import macro
 
 
 class Side(NamedTuple):
@@ -26,7 +25,7 @@ def cell_sql(table: CodesTable, first: Side, second: Side) -> str:
     """A row's cell, counted along the second side first."""
     entries = {first.column: first.level_of_code * second.size, second.column: second.level_of_code}
     cell = table.linear_sql({column: np.append(each, 0.0) for column, each in entries.items()})
-    return macro("train/outcome.sql", "whole", table.dialect)(cell)
+    return table.sql("whole", cell)
 
 
 def two_way_sums(

@@ -70,29 +70,23 @@ def boosts(counts: Sequence[Floats], size: int, binary: bool) -> tuple[Effects, 
 def _boost(table: CodesTable, counts: Sequence[Floats], size: int, binary: bool) -> tuple[str, float]:
     """SQL for how much a row is favoured, and the weighted sum of that."""
     (of_good, extra), of_bad, mass = boosts(counts, size, binary)
-    addends = [table.linear_sql(extra, of_good)] + [f"{table.dialect.double(of_bad)} * y"] * binary
+    addends = [table.linear_sql(extra, of_good)] + [table.product(table.dialect.double(of_bad), "y")] * binary
     for column, (_, squares, _) in table.value_sums.items():
         if squares:
             each = 1 / len(table.valued)
-            addends.append(
-                f"{table.dialect.double(float(f'{each * table.count / squares:.6g}'))} * v{column} * v{column}"
-            )
+            factor = table.dialect.double(float(f"{each * table.count / squares:.6g}"))
+            addends.append(table.product(factor, f"v{column}", f"v{column}"))
             mass += each
-    return f"({sum_sql(addends)})", mass * table.count
+    return table.sql("bracketed", sum_sql(addends)), mass * table.count
 
 
 def _hash(table: CodesTable, binary: bool) -> str:
     """A sum of fixed multiples. The template squares it, modulo a prime, to scatter it."""
-    dialect = table.dialect
     integers = [f"p{pack}" for pack in range(len(table.packing.members))] + ["y"] * binary
-    whole = [f"CAST({each} AS {dialect.integer_type})" for each in integers]
-    # Values are standardised, so this keeps about five digits of them.
-    clamped = [f"LEAST(ABS(v{column} + 7) * 100003, 1e15)" for column in table.valued]
-    whole += [f"CAST(FLOOR({each}) AS {dialect.integer_type}) % 1000003" for each in clamped]
-    multiples = [pow(48_271, 17 * position + 5, PRIME) for position in range(len(whole) + 1)]
-    return (
-        f"({sum_sql([*(f'{each} * {by}' for each, by in zip(whole, multiples[1:], strict=True)), str(multiples[0])])})"
-    )
+    parts = [("hash_of_integer", each) for each in integers] + [("hash_of_value", f"v{each}") for each in table.valued]
+    constant, *multiples = (pow(48_271, 17 * position + 5, PRIME) for position in range(len(parts) + 1))
+    addends = [table.sql(*part, multiple) for part, multiple in zip(parts, multiples, strict=True)]
+    return table.sql("bracketed", sum_sql([*addends, str(constant)]))
 
 
 def _patterns(table: CodesTable, found: pa.Table, complete: bool, least_weight: Floats | None = None) -> Patterns:

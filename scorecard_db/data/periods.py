@@ -45,6 +45,11 @@ def in_time_order(labels: Sequence[str]) -> list[int] | None:
     return list(orders.pop()) if len(orders) == 1 else None
 
 
+def is_period(label: str) -> bool:
+    """Whether a label names a year, or a part of one, in a way that leaves no doubt."""
+    return _start(_words(label), _CLEAR) is not None
+
+
 def in_numbered_order(labels: Sequence[str]) -> list[int] | None:
     """The same for labels that differ only in one number, such as "wave 9" and "wave 10"."""
     parts = [re.fullmatch(r"(\D*)(\d{1,15})(\D*)", label) for label in labels]

@@ -37,14 +37,14 @@ class Merged(NamedTuple):
     """The shape taken, never "auto" or "monotone"."""
 
 
-def weight_of_evidence(bad: Floats, good: Floats, totals: tuple[float, float], evidence: float = 1.0) -> Floats:
+def weight_of_evidence(bad: Floats, good: Floats, totals: tuple[float, float], rows_per_weight: float = 1.0) -> Floats:
     """ln(share of bads / share of goods), and 0 for an empty bin.
 
     A bin with no goods or no bads gets a pseudo-count: half a row of that class, but no more than it would hold at
     the population's odds. So purity counts for little in a small bin, and never gives a WOE of the wrong sign.
     """
     odds = totals[0] / totals[1]
-    pseudo_counts = PSEUDO_COUNT / evidence
+    pseudo_counts = PSEUDO_COUNT / rows_per_weight
     some_bad = np.where(bad > 0, bad, np.minimum(pseudo_counts, good * odds))
     some_good = np.where(good > 0, good, np.minimum(pseudo_counts, bad / odds))
     return np.log(np.divide(some_bad, some_good * odds, out=np.ones_like(some_bad), where=some_good > 0))
@@ -58,14 +58,14 @@ def merge_bins(
     shape: Shape,
     max_bins: int,
     min_count: float,
-    evidence: float = 1.0,
+    rows_per_weight: float = 1.0,
     variance: float = 1.0,
     totals: tuple[float, float] | None = None,
     size: Floats | None = None,
 ) -> Merged:
     """Maximise IV (logistic) or the between-bin sum of squares (linear).
 
-    `count` and `total` are each fine bin's weighted count and weighted sum of the target. `evidence` is the rows
+    `count` and `total` are each fine bin's weighted count and weighted sum of the target. `rows_per_weight` is the rows
     that one unit of count is worth, `variance` that of a continuous target, and `totals` the bads and goods of all
     rows, missing and special included. `size` is what `min_count` is measured on, where that is not `count`.
     Steps are strict, and a peak or valley may lie at either end. Among equal optima the fewest bins win, then the
@@ -80,7 +80,7 @@ def merge_bins(
         good = np.where(count - total > TIE * count, count - total, 0)
         if not (total.any() and good.any()):
             return whole
-        runs = _logistic_runs(total, good, totals or (total.sum(), good.sum()), evidence)
+        runs = _logistic_runs(total, good, totals or (total.sum(), good.sum()), rows_per_weight)
     else:
         runs = _linear_runs(count, total)
     runs.value[(runs.count <= 0) | (run_sums(size) < min_count * (1 - TIE))] = -np.inf
@@ -100,7 +100,7 @@ def merge_bins(
     gain = _explained(count, total, turned.starts, loss) - _explained(count, total, plain.starts, loss)
     dispersion = variance if loss == "linear" else 1.0
     places = min(float(np.count_nonzero(count)), size.sum() / min_count if min_count > 0 else math.inf)
-    return turned if gain * evidence > _cost_of_a_turn(places) * dispersion else plain
+    return turned if gain * rows_per_weight > _cost_of_a_turn(places) * dispersion else plain
 
 
 def _cost_of_a_turn(places: float) -> float:
@@ -138,9 +138,9 @@ def _mean(total: Floats, count: Floats) -> Floats:
     return np.divide(total, count, out=np.zeros_like(total), where=count > 0)
 
 
-def _logistic_runs(bad: Floats, good: Floats, totals: tuple[float, float], evidence: float) -> _Runs:
+def _logistic_runs(bad: Floats, good: Floats, totals: tuple[float, float], rows_per_weight: float) -> _Runs:
     bads, goods = run_sums(bad), run_sums(good)
-    value = (bads / totals[0] - goods / totals[1]) * weight_of_evidence(bads, goods, totals, evidence)
+    value = (bads / totals[0] - goods / totals[1]) * weight_of_evidence(bads, goods, totals, rows_per_weight)
     rate = _mean(bads, bads + goods)
     return _Runs(bads + goods, rate, value, TIE * rate[0, -1], TIE * (value.max() + 1e-3))
 

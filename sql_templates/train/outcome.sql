@@ -23,15 +23,6 @@ LOWER(TRIM({{ text }}))
 CASE WHEN {{ w }} > 0 THEN {{ y }} END
 {%- endmacro %}
 
-{% macro whole(number) -%}
-CAST({{ number }} AS INTEGER)
-{%- endmacro %}
-
-{# Over train/fitted.sql. #}
-{% macro information() -%}
-root_hessian * root_hessian
-{%- endmacro %}
-
 {% macro has_label(y) -%}
 CASE WHEN {{ y }} IS NULL THEN 0 ELSE 1 END
 {%- endmacro %}

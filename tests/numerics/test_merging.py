@@ -89,7 +89,7 @@ def test_auto_takes_a_turn_only_on_enough_evidence():
     options = {"loss": "logistic", "shape": "auto", "max_bins": 8, "min_count": 0}
     assert merge_bins(count, total, **options).shape == "valley"
     assert merge_bins(count, count - total, **options).shape == "peak"
-    assert merge_bins(count, total, evidence=0.01, **options).shape in ("increasing", "decreasing")
+    assert merge_bins(count, total, rows_per_weight=0.01, **options).shape in ("increasing", "decreasing")
 
 
 def test_a_pure_bin_has_a_finite_woe_of_the_right_sign():

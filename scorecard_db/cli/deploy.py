@@ -45,8 +45,10 @@ def score(
     """Score a file or a table. From table to table or view, no rows leave the database."""
     from scorecard_db import load
 
-    results = {"keep": common.names(keep), "points": points, "reasons": reasons, "columns": common.mapping(column)}
-    Destination(out, view, replace).write(partial(load(card).score_into, **results), data, options, card, "Scored")
+    into = partial(
+        load(card).score_into, keep=common.names(keep), points=points, reasons=reasons, columns=common.mapping(column)
+    )
+    Destination(out, view, replace).write(into, data, options, card, "Scored")
 
 
 def sql(

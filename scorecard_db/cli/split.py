@@ -21,7 +21,7 @@ def split(
     from scorecard_db.api.loading import load
 
     model = load(card)
-    with options.open(data, model.record.spec and model.record.spec.read) as source:
+    with options.open(data, model.record.spec.read) as source:
         rows = model.split(source, keep=common.names(keep))
     if out:
         write_text(out, rows.to_csv(index=False), [card, *source.paths])

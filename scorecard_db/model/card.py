@@ -84,7 +84,7 @@ class Characteristic(Variable):
     @property
     def meaning(self) -> str:
         """Its description and how it is derived, as far as it has either."""
-        derivation = self.expression and f"Derived as {self.expression.described()}"
+        derivation = f"Derived as {self.expression.described()}" if self.expression else ""
         return ". ".join(filter(None, [(self.description or "").removesuffix("." if derivation else ""), derivation]))
 
     @property

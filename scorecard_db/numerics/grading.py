@@ -57,7 +57,8 @@ def best_grades(count: Floats, bad: Floats, grades: int) -> Indices | None:
 
 def _between(values: Floats) -> Floats:
     running = np.append(0, np.cumsum(values))
-    return np.subtract.outer(running, running).T
+    differences: Floats = running - running[:, None]
+    return differences
 
 
 def round_number_between(low: float, high: float) -> float:

@@ -69,6 +69,7 @@ def test_codes_stored_as_doubles():
     assert len(set(scores(card, [10.0, 2.0, 3.0]))) == 3
 
 
+@pytest.mark.filterwarnings("ignore:.*outside its training range")
 @pytest.mark.parametrize("code", [-999.9, 99_999_999])
 @pytest.mark.parametrize("trained_on", ["float32", "float64"])
 def test_a_special_code_in_32_bits(code, trained_on):

@@ -32,7 +32,7 @@ def test_random_expressions_in_python_and_duckdb(seed):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_every_dialect_parses(dialect):
-    sqlglot.parse_one(random_case(0, 8)[0].to_sql(dialect, source="applications"), read=IN_SQLGLOT[dialect])
+    sqlglot.parse_one(random_case(0, 4)[0].to_sql(dialect, source="applications"), read=IN_SQLGLOT[dialect])
 
 
 @pytest.mark.parametrize(

@@ -99,18 +99,22 @@ def test_its_spec_fits_it_again(loans, card):
     [("= (-999999e0)", "= (-99999e0)"), ("< 3e0", "<= 3e0"), ("/ 1200e0", "/ 1201e0"), ("1, 2)", "1, 3)")],
 )
 def test_verify_finds_a_fault_in_the_derivation(card, right, wrong):
-    sql = card.to_sql(source="loans", points=True)
+    sql = card.to_sql(source="loans", keep="id", points=True)
     assert right in sql
-    assert card.verify(sql=sql, source="loans")
-    assert not card.verify(sql=sql.replace(right, wrong), source="loans")
+    assert not card.verify(sql=sql.replace(right, wrong), source="loans", keep="id")
+
+
+def test_verify_passes_the_card_s_own_sql(card):
+    assert card.verify(sql=card.to_sql(source="loans", keep="id"), source="loans", keep="id")
 
 
 def test_verify_finds_a_cut_that_is_a_hair_off(card):
     cut = next(each for each in card.record.variables if each.name == "debt_to_income").binning.cuts[0]
-    sql = card.to_sql(source="loans").replace(f"< {cut}e0", f"< {cut + 1e-12}e0")
-    assert not card.verify(sql=sql, source="loans")
+    sql = card.to_sql(source="loans", keep="id").replace(f"< {cut}e0", f"< {cut + 1e-12}e0")
+    assert not card.verify(sql=sql, source="loans", keep="id")
 
 
+@pytest.mark.filterwarnings("ignore:.*is not the table that the card was fitted on")
 def test_validation_reads_the_raw_columns(loans, card, twin, tmp_path):
     later = loans.assign(debt=loans["debt"] * 1.5)
     pd.testing.assert_frame_equal(card.stability(later), twin.stability(by_pandas(later)))

@@ -64,10 +64,11 @@ def with_holdout(
         if spec.holdout is None:
             return fit(whole, roles, {})
         announce("holding rows out", 0)
-        samples, dividing = whole.split(spec.holdout), dividing_columns(source, roles, spec)
+        samples = whole.split(spec.holdout)
+        dividing: list[str] = dividing_columns(source, roles, spec)
         training, roles = samples.pop(TRAINING), replace(roles, exclude=(*roles.exclude, *dividing))
-        model = fit(training, roles, samples)
-        measured = (
+        model: Fitted = fit(training, roles, samples)
+        measured: list[Performance] = (
             [_cross_validated(training, roles, spec.holdout, fit_fold or fit, measure)] if spec.holdout.folds else []
         )
         announce("measuring the held-out rows", 0.95)

@@ -9,7 +9,7 @@ import numpy as np
 from scorecard_db.binning.codes_table import Coded, CodesTable
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.working_set import take_working_set
-from scorecard_db.bins import MISSING
+from scorecard_db.bins import MISSING, Bins
 from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
@@ -59,7 +59,9 @@ def interval_card(
     variables, intercept = [], additive.intercept
     for curve, sums in zip(curves, counts, strict=True):
         counted, options = BinCounts(*sums), spec.variables[curve.name]
-        plain = characteristic(curve.name, curve.bins, counted, options, rows_per_weight=sample.rows_per_weight)
+        plain = characteristic(
+            curve.name, Bins(**dict(curve.bins)), counted, options, rows_per_weight=sample.rows_per_weight
+        )
         # Centring moves the variable's mean into the intercept, and changes no score.
         intercept += (mean := float(counted.share @ curve.weights))
         points = scale.factor * (curve.weights - mean)

@@ -185,10 +185,10 @@ def _trial(trial: _Teaching, validation: Sample, options: Distillation) -> tuple
 
 
 def _is_clearly_better(rows: FetchedRows, log_odds: Floats, than: Floats) -> bool:
-    """Whether the log loss is lower by more than the standard error of the difference, row by row."""
+    """Whether the log loss is lower by more than twice the standard error of the difference, row by row."""
     gains, shares = rows.log_losses(than) - rows.log_losses(log_odds), rows.w / rows.w.sum()
     gain = float(shares @ gains)
-    return gain > float(np.linalg.norm(shares * (gains - gain)))
+    return gain > 2 * float(np.linalg.norm(shares * (gains - gain)))
 
 
 def _described(options: Distillation) -> str:

@@ -76,7 +76,7 @@ def merge_bins(
     whole = Merged(np.zeros(1, dtype=np.intp), shape if shape in LEGS else "increasing")
     if len(count) < 2 or count.sum() <= 0:
         return whole
-    if loss == "logistic":
+    if loss.has_classes:
         good = np.where(count - total > TIE * count, count - total, 0)
         if not (total.any() and good.any()):
             return whole
@@ -98,7 +98,7 @@ def merge_bins(
         return plain
     turned = Merged(search.starts(turning), turning)
     gain = _explained(count, total, turned.starts, loss) - _explained(count, total, plain.starts, loss)
-    dispersion = variance if loss == "linear" else 1.0
+    dispersion = 1.0 if loss.has_classes else variance
     places = min(float(np.count_nonzero(count)), size.sum() / min_count if min_count > 0 else math.inf)
     return turned if gain * rows_per_weight > _cost_of_a_turn(places) * dispersion else plain
 
@@ -114,7 +114,7 @@ def _cost_of_a_turn(places: float) -> float:
 def _explained(count: Floats, total: Floats, starts: Indices, loss: Loss) -> float:
     """The fall in deviance that the merged bins give, up to a constant."""
     counts, sums = np.add.reduceat(count, starts), np.add.reduceat(total, starts)
-    if loss == "linear":
+    if not loss.has_classes:
         return float(counts @ (sums / counts - total.sum() / count.sum()) ** 2)
     classes = np.stack([sums, counts - sums])
     return 2 * float(np.sum(classes * np.log(np.where(classes > 0, classes / counts, 1))))

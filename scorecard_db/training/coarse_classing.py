@@ -149,6 +149,10 @@ def _best_steps(
         turned = search.best(["peak", "valley"])
         is_shown = not rules.follows_own_risk or _shows_turn(own.merged(turned.starts), turned.shape)
         steps = turned if round(turned.value - steps.value, 5) > 0 and is_shown else steps
+    # Even a curve that runs against the bad rates has some cut at which they agree by luck.
+    is_against = np.cov(curve, own.rate, aweights=own.rows + 1e-100, ddof=0)[0, 1] < 0
+    if rules.follows_own_risk and is_against and own.merged(steps.starts).gaps().max() < CLEAR:
+        return steps._replace(starts=cells[:1])
     return steps._replace(starts=cells[steps.starts])
 
 

@@ -150,7 +150,7 @@ def _with_intervals(scored: Characteristic, encoded: Encoded, errors: Floats) ->
         if is_fitted and each.treatment != "worst" and each.id not in fixed and 0 < error < math.inf
         else None
         for each, error, is_fitted in zip(
-            scored.bins, errors.tolist(), variable.is_fitted & (variable.count > 0), strict=True
+            scored.bins, errors.tolist(), variable.is_own_pool & (variable.count > 0), strict=True
         )
     ]
     return with_bin_fields(scored, points_interval=intervals)

@@ -14,7 +14,7 @@ from scorecard_db.spec import Spec
 from scorecard_db.training.checks import is_default_card
 
 CLEAR_OF_AVERAGE = 1.5
-"""In standard errors. It asks less than `CLEAR`, since a bin on the wrong side of zero is the first thing queried."""
+"""In standard errors: a bin this much safer than average loses no points. One that is at all riskier gains none."""
 MOST_PAIRED_BINS = 64
 
 
@@ -93,7 +93,7 @@ def _sides_of_average(variable: BinnedVariable, own: OwnRisk, bins: Flags, cappe
     for at in np.flatnonzero(bins).tolist():
         noise = variable.rows.variance * max(1 / own.rows[at] - 1 / variable.rows.effective_rows, 1e-100)
         gap = round((own.rate[at] - variable.rows.mean) / math.sqrt(noise), 8)
-        if gap > CLEAR_OF_AVERAGE or (gap < -CLEAR_OF_AVERAGE and not capped[at]):
+        if gap > 0 or (gap < -CLEAR_OF_AVERAGE and not capped[at]):
             bin_id, above_average = variable.bins.ids[at], np.eye(len(share))[at] - share / share.sum()
             bounds, sign = ((0, math.inf), ">=") if gap > 0 else ((-math.inf, 0), "<=")
             yield Row(variable.name, above_average, *bounds, f"bin {bin_id} {sign} 0 (own risk)", (bin_id,), False)

@@ -6,6 +6,7 @@ from itertools import combinations, groupby
 import numpy as np
 import pytest
 
+from scorecard_db.losses import LINEAR, LOGISTIC
 from scorecard_db.numerics.merging import merge_bins, weight_of_evidence
 
 PATTERNS = {
@@ -23,7 +24,7 @@ def worth(count, total, starts, loss, shape, min_count):
     steps = [sign for sign, _ in groupby(np.sign(np.diff(sums / counts)))]
     if shape != "none" and steps not in PATTERNS[shape]:
         return -math.inf
-    if loss == "linear":
+    if loss == LINEAR:
         return float(counts @ (sums / counts - total.sum() / count.sum()) ** 2)
     bads, goods = total.sum(), (count - total).sum()
     value = 0.0
@@ -38,10 +39,10 @@ def small_case(rng, loss):
     count[0] += 4
     total = rng.binomial(count.astype(int), rng.uniform(0, 0.8, len(count))).astype(float)
     total[0] = 1
-    return count, total if loss == "logistic" else 7 * total - 100 * count
+    return count, total if loss == LOGISTIC else 7 * total - 100 * count
 
 
-@pytest.mark.parametrize("loss", ["logistic", "linear"])
+@pytest.mark.parametrize("loss", [LOGISTIC, LINEAR])
 @pytest.mark.parametrize("shape", ["none", *PATTERNS])
 def test_equals_brute_force(loss, shape):
     rng = np.random.default_rng(1)
@@ -55,7 +56,7 @@ def test_equals_brute_force(loss, shape):
         assert worth(count, total, merged.starts, loss, shape, min_count) == pytest.approx(best, abs=1e-9)
 
 
-@pytest.mark.parametrize("loss", ["logistic", "linear"])
+@pytest.mark.parametrize("loss", [LOGISTIC, LINEAR])
 @pytest.mark.parametrize("shape", ["auto", "none", "increasing", "peak"])
 def test_last_bit_noise_does_not_break_ties(loss, shape):
     rng = np.random.default_rng(2)
@@ -67,7 +68,7 @@ def test_last_bit_noise_does_not_break_ties(loss, shape):
         assert (list(noisy.starts), noisy.shape) == (list(exact.starts), exact.shape)
 
 
-@pytest.mark.parametrize(("loss", "size"), [("logistic", 5), ("logistic", 40), ("linear", 20)])
+@pytest.mark.parametrize(("loss", "size"), [(LOGISTIC, 5), (LOGISTIC, 40), (LINEAR, 20)])
 def test_auto_rarely_turns_on_noise_and_is_as_good_as_monotone(loss, size):
     rng = np.random.default_rng(3)
     count, turns = np.full(size, 100.0), 0
@@ -86,7 +87,7 @@ def test_auto_rarely_turns_on_noise_and_is_as_good_as_monotone(loss, size):
 def test_auto_takes_a_turn_only_on_enough_evidence():
     count = np.full(21, 1000.0)
     total = count * (0.1 + 0.1 * np.linspace(-1, 1, 21) ** 2)
-    options = {"loss": "logistic", "shape": "auto", "max_bins": 8, "min_count": 0}
+    options = {"loss": LOGISTIC, "shape": "auto", "max_bins": 8, "min_count": 0}
     assert merge_bins(count, total, **options).shape == "valley"
     assert merge_bins(count, count - total, **options).shape == "peak"
     assert merge_bins(count, total, rows_per_weight=0.01, **options).shape in ("increasing", "decreasing")
@@ -99,6 +100,6 @@ def test_a_pure_bin_has_a_finite_woe_of_the_right_sign():
 
 def test_the_least_share_can_be_measured_on_another_size():
     count, total = np.array([1.0, 1, 1]), np.array([0.0, 1, 5])
-    options = {"loss": "linear", "shape": "increasing", "max_bins": 3, "min_count": 50}
+    options = {"loss": LINEAR, "shape": "increasing", "max_bins": 3, "min_count": 50}
     assert list(merge_bins(count, total, size=np.array([60.0, 60, 60]), **options).starts) == [0, 1, 2]
     assert list(merge_bins(count, total, size=np.array([60.0, 60, 10]), **options).starts) == [0, 1]

@@ -23,7 +23,8 @@ def spec():
     """The bins are given, so that these tests do not depend on the bins that a fit would choose."""
     variables = {name: {"smoothing": 2.0} | options for name, options in VARIABLES.items()}
     variables["utilisation"] = {"cuts": [0.3, 0.5, 0.7], "smoothing": 2.0}
-    return {"include": list(variables), "variables": variables, "holdout": HOLDOUT, "selection": {"criterion": "none"}}
+    pinned = {"format": 2, "include": list(variables), "variables": variables, "selection": {"criterion": "none"}}
+    return pinned | {"holdout": HOLDOUT}
 
 
 @pytest.fixture(scope="session")

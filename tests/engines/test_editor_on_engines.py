@@ -8,6 +8,7 @@ import scorecard_db as sdb
 
 ROWS = sdb.loan_book(2_000)[["id", "age", "bureau_score", "utilisation", "home", "bad"]].astype({"home": object})
 SPEC = {
+    "format": 2,
     "include": ["bureau_score", "home"],
     "variables": {
         "bureau_score": {"cuts": [600, 680], "special": [-1], "smoothing": 2},

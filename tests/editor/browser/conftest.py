@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 QUIET = [f"--disable-{each}" for each in ("gpu", "quic", "background-networking", "component-update", "sync")]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
     path = shutil.which("chromium") or shutil.which("google-chrome")
     assert path, "these tests need chromium on the PATH"

@@ -39,6 +39,9 @@ class Screen:
 
     def expect_edits(self, count, last=None):
         edits = self.root.locator(".history li:not(.undone) .what")
+        refusal = self.root.locator(".notice.fail")
+        expect(edits.nth(count - 1).or_(refusal).first).to_be_visible()
+        assert not refusal.count(), refusal.all_inner_texts()
         expect(edits).to_have_count(count)
         if last:
             expect(edits.first).to_contain_text(last)

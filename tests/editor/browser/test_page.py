@@ -177,7 +177,7 @@ def test_users_text_stays_text_at_any_width(opened, awkward):
     rows = awkward(3_000, 6).rename(columns={"bureau_attribute_0": '"><img src=x onerror=alert(1)>'})
     screen, _ = opened(sdb.fit(rows, target="bad", spec={"selection": {"criterion": "none"}}), rows)
     screen.choose("<b>occupation</b>")
-    screen.drag(screen.root.locator(".chip", has_text=SCRIPT), onto=screen.root.locator('[data-group="new"]'))
+    screen.drag(screen.root.locator(".chip", has_text=SCRIPT), onto=screen.root.locator('[data-group="-2"]'))
     screen.expect_edits(1, SCRIPT)
     screen.type("note 1", SCRIPT)
     screen.settle()
@@ -185,9 +185,8 @@ def test_users_text_stays_text_at_any_width(opened, awkward):
     assert screen.page.title() == "Bin editor"
     for width in (1440, 900, 420):
         screen.page.set_viewport_size({"width": width, "height": 900})
-        screen.page.wait_for_function(
-            "document.querySelector('.bin-chart').clientWidth === document.querySelector('.chosen').clientWidth"
-        )
+        room = screen.root.locator(".chosen").evaluate("part => part.clientWidth")
+        expect(screen.root.locator(".bin-chart")).to_have_attribute("width", str(room))
         screen.shoot(f"awkward at {width}")
         assert screen.overflowing() == []
 

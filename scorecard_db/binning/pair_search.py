@@ -95,7 +95,7 @@ class Crossable:
         cuts = {int(np.abs(below - share).round(10).argmin()) + 1 for share in shares if len(below)}
         apart = np.flatnonzero(counts.share >= (0.02 if self.levels.ordered else 0.15))
         sides = [ranked[cut:] for cut in sorted(cuts)]
-        sides += [[at] for at in apart if at >= ordinary or not self.levels.ordered][: len(shares) // 2]
+        sides += [np.array([at]) for at in apart if at >= ordinary or not self.levels.ordered][: len(shares) // 2]
         return np.array([np.isin(side.level_of_code, levels) for levels in sides]).reshape(-1, len(side.level_of_code))
 
     def axis(self, band_of_level: Indices, carried: bool) -> tuple[Axis, Indices]:

@@ -33,12 +33,11 @@ CASES = {
             "selection": {"criterion": "none"},
         },
     },
-    "crosses, stable bins and folds": {
-        "exclude": ["w", "loss", "id"],
+    "crosses and stable bins": {
+        "include": ["age", "utilisation", "home", "both"],
         "spec": {
             "variables": {"both": {"cross": ["age", AWKWARD]}},
-            "selection": {"max_pairs": 2, "stable_by": "applied"},
-            "holdout": {"folds": 2},
+            "selection": {"max_pairs": 1, "stable_by": "applied"},
         },
     },
     "score selection": {

@@ -1,7 +1,9 @@
 """Two PMML evaluators that share nothing with this project, nor with each other."""
 
 import json
+import os
 from contextlib import contextmanager
+from pathlib import Path
 
 
 def _cells(row):
@@ -12,18 +14,22 @@ def _cells(row):
 
 @contextmanager
 def jpmml():
-    from jpmml_evaluator import make_evaluator
+    import jpmml_evaluator
     from jpmml_evaluator.py4j import Py4JBackend
+    from py4j.java_gateway import JavaGateway
 
     def evaluate(document, table):
-        model = make_evaluator(document.encode(), backend=backend).verify()
+        model = jpmml_evaluator.make_evaluator(document.encode(), backend=backend).verify()
         return [model.evaluate(_cells(row)) for row in table.to_pylist()]
 
-    backend = Py4JBackend()
+    # The backend's own gateway leaves its JVM running.
+    jars = Path(jpmml_evaluator.__file__).parent.glob("*/*.jar")
+    gateway = JavaGateway.launch_gateway(classpath=os.pathsep.join(map(str, jars)), die_on_exit=True)
+    backend = Py4JBackend(gateway)
     try:
         yield evaluate
     finally:
-        Py4JBackend.destroyGateway()
+        gateway.shutdown()
 
 
 @contextmanager

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from scorecard_db.binning.left_off import A_DATE, TO_USE_IT, protected_attribute
+from scorecard_db.binning.value_counts import Categories
 from scorecard_db.bins import EPOCH, FIRST_DAY, LAST_DAY, LETTER_CODES, Bins, Spellings, Value, ValueType
 from scorecard_db.data.labels import canonical, fold
 from scorecard_db.data.sources import Source, TypedColumn
@@ -51,6 +52,8 @@ class Candidate:
     cross: tuple[Axis, Axis] | None = None
     cells: Cells | None = None
     """A number's values without its special codes, once they have been counted."""
+    counted: Cells | Categories | None = None
+    """All its values, special codes included, if they have been counted and none was left out."""
 
     @property
     def name(self) -> str:
@@ -106,7 +109,7 @@ class Candidate:
             fitted: Treatment = "fit"
             points = (*points, *[fitted] * len(detected)) if isinstance(points, tuple) else points
             options = options.model_copy(update={"special": special, "special_points": points})
-        return replace(self, options=options, cells=cells.take(~np.isin(cells.lowest, detected)))
+        return replace(self, options=options, cells=cells.without(detected))
 
     def quantiles(self, *shares: float) -> list[float]:
         """Of its finite values, to the three digits of the grid. It must have been profiled, and have some."""

@@ -141,7 +141,8 @@ def _categorical_drafts(candidates: Sequence[Candidate], binner: Binner, finding
                     f"it is an identifier or free text: {found.distinct:,} values in {found.filled_rows:,} rows"
                 )
             else:
-                yield binner.groups(candidate, found)
+                is_whole = 0 < len(found.values) == found.distinct
+                yield binner.groups(replace(candidate, counted=found if is_whole else None), found)
                 listed = {*(candidate.order or found.values), *candidate.codes}
                 if unlisted := [repr(value) for value in found.values if value not in listed]:
                     findings.notice(
@@ -177,7 +178,7 @@ def write_codes(drafts: Sequence[Draft], binner: Binner) -> tuple[CodesTable, li
     counts = table.counts()
     if counts[0][0].sum() != rows.rows:
         raise rows_changed(rows.source.description, "If it draws rows at random, or is being written to, fit a copy.")
-    return table, counts, binned_variables(drafts, rows, counts, table.value_sums)
+    return table, counts, binned_variables(drafts, rows, dict(enumerate(counts)), table.value_sums)
 
 
 def coded_columns(drafts: Sequence[Draft], rows: Sample) -> list[Coded]:
@@ -188,11 +189,11 @@ def coded_columns(drafts: Sequence[Draft], rows: Sample) -> list[Coded]:
 
 
 def binned_variables(
-    drafts: Sequence[Draft], rows: Sample, counts: Sequence[Floats], value_sums: Mapping[int, Floats]
+    drafts: Sequence[Draft], rows: Sample, counts: Mapping[int, Floats], value_sums: Mapping[int, Floats]
 ) -> list[BinnedVariable]:
-    """The drafts with what their table of codes counted."""
+    """The drafts with their `counts`, which are given by each one's column in the table of codes."""
     variables = []
-    for column, (draft, sums) in enumerate(zip(drafts, counts, strict=False)):
+    for draft, (column, sums) in zip(drafts, counts.items(), strict=False):
         variable = BinnedVariable(
             draft.candidate, rows, draft.bins, column, np.arange(sums.shape[1]), BinCounts(*sums), draft.shape
         )

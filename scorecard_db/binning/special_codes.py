@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,15 +40,14 @@ def with_codes_found(
     candidates: Sequence[Candidate], rows: Sample, *, detects: bool
 ) -> list[tuple[Candidate, list[float]]]:
     """Each numeric candidate with its values counted and all its special codes, beside those that were detected."""
-    counted, found = count_cells(rows, [_number_column(each, rows) for each in candidates]), []
-    for given, cells in zip(candidates, counted, strict=True):
-        detected = []
+    columns, found = [_number_column(each, rows) for each in candidates], []
+    for given, column, counted in zip(candidates, columns, count_cells(rows, columns), strict=True):
+        cells, detected = counted.without(column.special), []
         if detects and given.options.special != () and not given.has_own_bins:
-            detected = evident_codes(given, cells.take(~np.isin(cells.lowest, given.column.missing_codes)), rows)
+            detected = evident_codes(given, cells.without(given.column.missing_codes), rows)
         lettered = [code for code in given.column.missing_codes if code not in given.codes]
-        found.append(
-            (given.profiled(cells, [*lettered, *(code for code in detected if code not in lettered)]), detected)
-        )
+        profiled = given.profiled(cells, [*lettered, *(code for code in detected if code not in lettered)])
+        found.append((replace(profiled, counted=counted), detected))
     return found
 
 
@@ -74,7 +74,7 @@ def evident_codes(candidate: Candidate, cells: Cells, rows: Sample) -> list[floa
 def possible_codes(candidate: Candidate, cells: Cells, rows: Sample) -> list[float]:
     """The evident codes, and then the frequent values that only their risk sets apart."""
     evident = evident_codes(candidate, cells, rows)
-    rest = cells.finite.take(~np.isin(cells.finite.lowest, evident))
+    rest = cells.finite.without(evident)
     has_spikes = rows.has_labels and candidate.column.value_type != "date" and len(rest.count) > 2
     return [*evident, *(rest.lowest[_spikes(rest, rows)].tolist() if has_spikes else ())]
 

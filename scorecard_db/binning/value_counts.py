@@ -70,7 +70,7 @@ _COUNTED: WeakKeyDictionary[Sample, dict[NumberColumn, Cells]] = WeakKeyDictiona
 def count_cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
     """One pass, and another for any column, such as a date, whose values crowd into few cells.
 
-    A column is counted once in a sample, however often it is fitted.
+    Each special code is a cell of its own. A column is counted once in a sample, however often it is fitted.
     """
     known = _COUNTED.setdefault(sample, {})
     new = [column for column in columns if column not in known]
@@ -81,7 +81,7 @@ def count_cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
 def _zoomed_cells(sample: Sample, columns: Sequence[NumberColumn]) -> list[Cells]:
     found = _cells(sample, columns)
     for _ in range(ZOOMS):
-        crowded = {index: marks for index, cells in enumerate(found) if (marks := _crowded(cells)).any()}
+        crowded = {at: marks for at, cells in enumerate(found) if (marks := _crowded(cells, columns[at].special)).any()}
         zoomed = [_zoomed(columns[index], found[index].take(marks)) for index, marks in crowded.items()]
         for (index, marks), finer in zip(crowded.items(), _cells(sample, zoomed), strict=True):
             found[index] = found[index].take(~marks).joined(finer)
@@ -134,8 +134,9 @@ def _scans(columns: Sequence[NumberColumn], stacking: bool) -> list[tuple[int, l
     return scans
 
 
-def _crowded(cells: Cells) -> Flags:
-    return np.asarray((cells.span > 1e-300) & (cells.count > CROWDED_SHARE * (1 + 1e-9) * cells.count.sum()))
+def _crowded(cells: Cells, special: Sequence[Value]) -> Flags:
+    ordinary = cells.without(special).count.sum()
+    return np.asarray((cells.span > 1e-300) & (cells.count > CROWDED_SHARE * (1 + 1e-9) * ordinary))
 
 
 def _zoomed(column: NumberColumn, crowded: Cells) -> NumberColumn:

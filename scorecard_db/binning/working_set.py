@@ -15,7 +15,7 @@ from scorecard_db.model.base import sum_sql
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.patterns import Patterns
-from scorecard_db.sql import render
+from scorecard_db.sql import Dialect, render
 
 MOST_PATTERNS = 131_072
 FEWEST_PATTERNS = 100
@@ -31,7 +31,9 @@ def take_working_set(table: CodesTable, counts: Sequence[Floats], cells: int, bi
         return _patterns(table, _fetch(table, "rows"), complete=True)
     size = min(SAMPLE_PATTERNS, capacity * 3 // 4)
     boost, mass = _boost(table, counts, size, binary)
-    context = {"boost": boost, "hash": _hash(table, binary), "by_label": binary}
+    integers = [f"p{pack}" for pack in range(len(table.packing.members))] + ["y"] * binary
+    hashed = hash_sql(integers, table.dialect, [f"v{column}" for column in table.valued])
+    context = {"boost": boost, "hash": hashed, "by_label": binary}
     sample = _fetch(table, "chance", threshold=mass / size, limit=capacity, **context)
     # Rows of one pattern are taken or left together, so frequent patterns unbalance a sample drawn by chance.
     if 0.7 * size < len(sample) < capacity:
@@ -80,13 +82,16 @@ def _boost(table: CodesTable, counts: Sequence[Floats], size: int, binary: bool)
     return table.sql("bracketed", sum_sql(addends)), mass * table.count
 
 
-def _hash(table: CodesTable, binary: bool) -> str:
-    """A sum of fixed multiples. The template squares it, modulo a prime, to scatter it."""
-    integers = [f"p{pack}" for pack in range(len(table.packing.members))] + ["y"] * binary
-    parts = [("hash_of_integer", each) for each in integers] + [("hash_of_value", f"v{each}") for each in table.valued]
-    constant, *multiples = (pow(48_271, 17 * position + 5, PRIME) for position in range(len(parts) + 1))
-    addends = [table.sql(*part, multiple) for part, multiple in zip(parts, multiples, strict=True)]
-    return table.sql("bracketed", sum_sql([*addends, str(constant)]))
+def hash_sql(integers: Sequence[str], dialect: Dialect, values: Sequence[str] = ()) -> str:
+    """A sum of fixed multiples of small integers and of standardised values. `macros/draw.sql` scatters it."""
+    whole = [f"CAST({each} AS {dialect.integer_type})" for each in integers]
+    # This keeps about five digits of a value.
+    clamped = [f"LEAST(ABS({each} + 7) * 100003, 1e15)" for each in values]
+    whole += [f"CAST(FLOOR({each}) AS {dialect.integer_type}) % 1000003" for each in clamped]
+    multiples = [pow(48_271, 17 * position + 5, PRIME) for position in range(len(whole) + 1)]
+    return (
+        f"({sum_sql([*(f'{each} * {by}' for each, by in zip(whole, multiples[1:], strict=True)), str(multiples[0])])})"
+    )
 
 
 def _patterns(table: CodesTable, found: pa.Table, complete: bool, least_weight: Floats | None = None) -> Patterns:

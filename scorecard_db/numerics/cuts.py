@@ -1,7 +1,9 @@
 """Cuts that a person would write, placed in the gaps between the cells of a column's grid."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -28,23 +30,32 @@ class Cells:
     total: Floats
 
     def take(self, which: Indices | Flags) -> "Cells":
-        return Cells(*(field[which] for field in vars(self).values()))
+        return Cells(*(field[which] for field in self._fields))
+
+    def without(self, codes: Sequence[float | str]) -> "Cells":
+        """Less the cells of these special codes."""
+        return self.take(~np.isin(self.lowest, codes)) if len(codes) else self
 
     def joined(self, other: "Cells") -> "Cells":
-        both = Cells(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        both = Cells(*map(np.concatenate, zip(self._fields, other._fields, strict=True)))
         return both.take(np.argsort(both.lowest))
 
     @property
-    def finite(self) -> "Cells":
-        return self.take(np.isfinite(self.lowest) & np.isfinite(self.highest))
+    def _fields(self) -> tuple[Floats, ...]:
+        return self.lowest, self.highest, self.rows, self.count, self.total
 
     @property
+    def finite(self) -> "Cells":
+        is_finite = np.isfinite(self.lowest) & np.isfinite(self.highest)
+        return self if is_finite.all() else self.take(is_finite)
+
+    @cached_property
     def span(self) -> Floats:
         """0 for a cell that reaches infinity."""
         with np.errstate(invalid="ignore", over="ignore"):
             return np.nan_to_num(self.highest - self.lowest, posinf=0)
 
-    @property
+    @cached_property
     def whole(self) -> bool:
         return bool(np.all(self.lowest == np.floor(self.lowest)) and np.all(self.highest == np.floor(self.highest)))
 

@@ -8,13 +8,15 @@ import numpy as np
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.binner import Binner, Style
 from scorecard_db.binning.shapes import asked_shape, freed_for_constraints, names_bin_ids, shaped_by_own_rates
+from scorecard_db.binning.stable_bins import Stability
 from scorecard_db.model.card import Characteristic, LeftOff
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
 from scorecard_db.numerics.removal import Removals
+from scorecard_db.numerics.screening import screen
 from scorecard_db.progress import announce
 from scorecard_db.training.coarse_classing import without_idle_steps
-from scorecard_db.training.encoding import Encoded, encode
+from scorecard_db.training.encoding import Encoded, encode, smooth_term
 from scorecard_db.training.final_fit import FinalFit, Solve, fit_terms
 from scorecard_db.training.joint_classing import LEAST_CONTRIBUTION, NO_STEP, class_jointly, is_required
 from scorecard_db.training.left_off import with_figures
@@ -22,11 +24,15 @@ from scorecard_db.training.points import scale_to_points
 from scorecard_db.training.signs import follows_own_risk
 from scorecard_db.training.strategy import Chosen, Strategy
 
+MOST_FITTED_JOINTLY = 100
+KEPT_BY_SCREENING = 80
 ESTIMATES = 3
 """Fits on a sampled working set. A pass between each and the next brings it about ten times nearer to the exact fit."""
 
 
 class DefaultCard(Strategy):
+    _screened_out = 0
+
     @property
     def style(self) -> Style:
         return "fine"
@@ -36,6 +42,26 @@ class DefaultCard(Strategy):
 
     def encode(self, variable: BinnedVariable) -> Encoded:
         return encode(variable, self.spec, variable.smoothing, smoothly=True)
+
+    def screens(self, candidates: int) -> bool:
+        return candidates > MOST_FITTED_JOINTLY and self.spec.selection.criterion != "none"
+
+    def short_list(
+        self, variables: Sequence[BinnedVariable], fitter: Fitter
+    ) -> tuple[list[BinnedVariable], Stability | None]:
+        """Of very many, only the most promising."""
+        (variables, stability), spec = super().short_list(variables, fitter), self.spec
+        if not self.screens(len(variables)):
+            return variables, stability
+        terms = [smooth_term(each)[0] for each in variables]
+        required = {*spec.selection.force, *(each.name for each in spec.constraints)}
+        most, rows = max(KEPT_BY_SCREENING, spec.selection.max_variables or 0), variables[0].rows.effective_rows
+        passed = screen(fitter, terms, [each.share for each in variables], required, rows, most)
+        for variable in variables:
+            if variable.name not in passed:
+                self.log.remove(variable.name, f"it was not among the {len(passed)} most promising candidates")
+        self._screened_out += len(variables) - len(passed)
+        return [each for each in variables if each.name in passed], stability
 
     def final_fit(self, variables: Sequence[BinnedVariable], start: Effects | None, fitter: Fitter) -> FinalFit:
         """Repeated until no bin is left to merge and no variable to drop."""
@@ -80,7 +106,7 @@ class DefaultCard(Strategy):
         if not variables or (is_pinned and self.spec.selection.criterion != "auto"):
             return [shaped_by_own_rates(each, merges=False) for each in variables], None
         announce("smoothing the fine bins", 0.5)
-        variables, start = class_jointly(variables, fitter, self.spec, self.log)
+        variables, start = class_jointly(variables, fitter, self.spec, self.log, self._screened_out)
         variables = self.fittable(variables)
         if any(each.provisional and names_bin_ids(each) for each in variables):
             # A constraint's bin ids refer to the unconstrained card, so fit that first.

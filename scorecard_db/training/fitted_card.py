@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from scorecard_db.binning.binned_variable import BinnedVariable
 from scorecard_db.binning.counts import BinCounts
 from scorecard_db.binning.held_codes import Codes
+from scorecard_db.binning.screening_set import ScreeningSet
 from scorecard_db.data.sample import Sample
-from scorecard_db.model.card import CardRecord, Characteristic
+from scorecard_db.model.card import CardRecord, Characteristic, LeftOff
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter, invert
+from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.numerics.removal import Removals, correlations
 from scorecard_db.spec import Scale, Spec
 from scorecard_db.training.builder import card_record, characteristic, with_bin_fields, with_points
@@ -48,6 +51,8 @@ class Solved(NamedTuple):
     written: dict[str, BinnedVariable]
     """Every variable in the table of codes, with the finest bins that were written for it."""
     offset: BinnedVariable | None
+    screening: ScreeningSet | None
+    """Of a wide table, what judged the candidates before codes were written for a few of them."""
 
 
 def card_of_fit(solved: Solved, sample: Sample, codes: Codes, fitter: Fitter) -> CardRecord:
@@ -81,9 +86,7 @@ def card_of_fit(solved: Solved, sample: Sample, codes: Codes, fitter: Fitter) ->
         unit = abs(scale.factor) if sample.loss.has_classes else 1.0
         variables = list(map(_with_intervals, variables, final.encoded, (unit * each for each in errors)))
     on_card = [each.variable for each in final.encoded]
-    left_off = left_off_figures(
-        [each for each in solved.candidates if each.name in findings.dropped], on_card, fitter.patterns
-    )
+    left_off = _left_off(solved, on_card, fitter.patterns)
     solved.strategy.close_log(variables, left_off)
     card = card_record(
         sample,
@@ -103,6 +106,16 @@ def card_of_fit(solved: Solved, sample: Sample, codes: Codes, fitter: Fitter) ->
         notices=findings.notices_of_card(),
     )
     return card.model_copy(update={"scale": scale})
+
+
+def _left_off(solved: Solved, on_card: Sequence[BinnedVariable], patterns: Patterns) -> dict[str, LeftOff]:
+    dropped = solved.strategy.findings.dropped
+    figures = left_off_figures([each for each in solved.candidates if each.name in dropped], on_card, patterns)
+    if not (screening := solved.screening):
+        return figures
+    unwritten = [each for each in screening.variables if each.name not in solved.written and each.filled_bins > 1]
+    in_sample = [replace(each, column=screening.columns[each.name]) for each in on_card]
+    return left_off_figures(unwritten, in_sample, screening.patterns) | figures
 
 
 def _points_by_code(variable: BinnedVariable, scored: Characteristic, scaled: Scaled, spec: Spec) -> Floats:

@@ -12,7 +12,6 @@ from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.backfitting import Directions, Likelihood
 from scorecard_db.numerics.design import Effects
 from scorecard_db.numerics.fitting import Fitter
-from scorecard_db.numerics.screening import screen
 from scorecard_db.numerics.smoothing import Posterior, Smoothed
 from scorecard_db.spec import Spec
 from scorecard_db.training.checks import check_size
@@ -21,8 +20,6 @@ from scorecard_db.training.encoding import smooth_term
 from scorecard_db.training.selection_log import SelectionLog
 from scorecard_db.training.signs import follows_own_risk, own_risk
 
-MOST_FITTED_JOINTLY = 100
-KEPT_BY_SCREENING = 80
 MOST_EXTRA_SMOOTHING = 10
 LEAST_CONTRIBUTION = 2e-4
 """The share of the loss that a variable must take off, given the others."""
@@ -32,13 +29,14 @@ NO_STEP = "beside the other variables, no step in its points is large enough to 
 
 
 def class_jointly(
-    variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, log: SelectionLog
+    variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, log: SelectionLog, screened_out: int
 ) -> tuple[list[BinnedVariable], Effects]:
     """The variables that are worth keeping, with their bins, shapes and smoothing; and their steps, by code."""
     rows, most = variables[0].rows.effective_rows, spec.selection.max_variables or math.inf
-    candidates = _short_list(variables, fitter, spec, log)
+    candidates = [Smoothed(*smooth_term(each), each.smoothing, is_required(each, spec)) for each in variables]
+    check_size(sum(each.term.size for each in candidates))
     posterior = Posterior(fitter, candidates, rows)
-    removals = posterior.learn(screened_out=len(variables) - len(candidates))
+    removals = posterior.learn(screened_out)
     for name, gain, original in removals:
         log.remove(name, ADDS_NOTHING + (f": it is a near copy of {original!r}" if original else ""), gain / rows)
     for name, gain, _ in posterior.shrink_to(most):
@@ -137,20 +135,3 @@ def is_required(variable: BinnedVariable, spec: Spec) -> bool:
     """Whether the spec keeps it on the card, or leaves that to a stepwise search."""
     is_named = variable.name in spec.selection.force or bool(variable.candidate.constraints) or names_bin_ids(variable)
     return is_named or spec.selection.criterion != "auto"
-
-
-def _short_list(variables: Sequence[BinnedVariable], fitter: Fitter, spec: Spec, log: SelectionLog) -> list[Smoothed]:
-    smoothed = []
-    for variable in variables:
-        term, size = smooth_term(variable)
-        smoothed.append(Smoothed(term, size, variable.smoothing, is_required(variable, spec)))
-    if len(smoothed) > MOST_FITTED_JOINTLY and spec.selection.criterion != "none":
-        most = max(KEPT_BY_SCREENING, spec.selection.max_variables or 0)
-        required = {*spec.selection.force, *(each.name for each in spec.constraints)}
-        passed = screen(fitter, [each.term for each in smoothed], required, variables[0].rows.effective_rows, most)
-        for variable in variables:
-            if variable.name not in passed:
-                log.remove(variable.name, f"it was not among the {len(passed)} most promising candidates")
-        smoothed = [each for each in smoothed if each.term.name in passed]
-    check_size(sum(each.term.size for each in smoothed))
-    return smoothed

@@ -64,15 +64,26 @@ class Strategy:
             raise ScorecardError(f"{unusable[0]!r} is forced, but {dropped[unusable[0]]}. Take it out of force.")
         return kept
 
-    def choose(self, variables: Sequence[BinnedVariable], fitter: Fitter) -> Chosen:
-        """The variables for the final fit."""
+    def screens(self, candidates: int) -> bool:
+        """Whether so many candidates would first be cut down to a short list."""
+        return False
+
+    def short_list(
+        self, variables: Sequence[BinnedVariable], fitter: Fitter
+    ) -> tuple[list[BinnedVariable], Stability | None]:
+        """The candidates that are no copies and pass the filters, and their counts by period if there is stable_by."""
         self.findings.dropped |= copies(variables, fitter.patterns)
         variables = [each for each in variables if each.name not in self.findings.dropped]
         stability = (
             Stability(variables, self.spec, self.findings) if self.spec.selection.stable_by and variables else None
         )
         variables = stability.without_reversals(variables) if stability else variables
-        passed = self.considered = filtered(variables, self._for_filters, fitter, self.spec, self.findings)
+        self.considered = filtered(variables, self._for_filters, fitter, self.spec, self.findings)
+        return self.considered, stability
+
+    def choose(self, variables: Sequence[BinnedVariable], fitter: Fitter) -> Chosen:
+        """The variables for the final fit."""
+        passed, stability = self.short_list(variables, fitter)
         variables, start = self._coarse_classed(passed, fitter)
         variables = stability.merged(variables) if stability else variables
         if not variables or not (rules := stepwise_rules(self.spec, variables)):

@@ -16,6 +16,7 @@ from scorecard_db.binning.drafting import (
     write_codes,
 )
 from scorecard_db.binning.held_codes import Codes, HeldCodes, HeldRows
+from scorecard_db.binning.screening_set import ScreeningSet, take_screening_set
 from scorecard_db.binning.working_set import take_working_set
 from scorecard_db.data.sample import Sample
 from scorecard_db.errors import ScorecardError
@@ -63,11 +64,15 @@ class Trainer:
         given = [offset_draft(self.sample, self.roles, spec)] if spec.offset else []
         roles = replace(self.roles, exclude=(*self.roles.exclude, *(each.candidate.name for each in given)))
         drafts = draft_variables(binner, roles, spec, findings)
+        # Crosses need the codes of every candidate, and counts alone cannot judge a candidate beside an offset.
+        screening = None if given or axes or spec.selection.max_pairs else self._screen(drafts, strategy)
+        if screening:
+            drafts = [each for each in drafts if each.candidate.name not in findings.dropped]
         written = self.write_codes([*drafts, *finer_axes(axes, drafts, binner, spec), *given], binner, spec, held)
         if offset := written.pop() if given else None:
             self.fitter = with_offset(self.fitter, self.codes, offset)
         variables = strategy.fittable([strategy.prepared(each) for each in written[: len(drafts)]])
-        if not variables and spec.include != ():
+        if not (variables or screening) and spec.include != ():
             raise no_variables(findings.dropped)
         chosen, start = strategy.choose(variables, self.fitter)
         if start is None and self._last and spec.model.encoding != "raw":
@@ -77,7 +82,7 @@ class Trainer:
                 self.fitter.gradient(start, start.columns)
         announce("fitting", 0.8)
         final = self._last = strategy.final_fit(chosen, start, self.fitter)
-        return Solved(strategy, final, variables, {each.name: each for each in written}, offset)
+        return Solved(strategy, final, variables, {each.name: each for each in written}, offset, screening)
 
     def card(self, solved: Solved) -> CardRecord:
         """The card of the last fit."""
@@ -101,15 +106,30 @@ class Trainer:
         else:
             self.codes = HeldCodes(held, coded_columns(drafts, sample))
             counts, patterns = self.codes.counts(), self.codes.working_set()
-            variables = binned_variables(drafts, sample, counts, {})
+            variables = binned_variables(drafts, sample, dict(enumerate(counts)), {})
         # SQP without constraints is Newton's method.
         solver = "sqp" if model.solver == "auto" else model.solver
         self.fitter = Fitter(patterns, self.codes, solver, sample.null_intercept)
         if not self.codes.value_sums:
-            # The counts already give the exact gradient of the model that has only an intercept.
-            residuals = (np.append(sample.mean * count - total, 0) / sample.count for _, count, total in counts)
-            self.fitter.learn(Effects(sample.null_intercept, {}), Effects(0.0, dict(enumerate(residuals))))
+            _teach_null_gradient(self.fitter, variables, sample)
         return variables
+
+    def _screen(self, drafts: Sequence[Draft], strategy: Strategy) -> ScreeningSet | None:
+        """Drops what it can of a wide table's candidates before any codes are written, and gives what it judged by."""
+        if not strategy.screens(sum(each.candidate.counted is not None for each in drafts)):
+            return None
+        announce("screening the candidates", 0.28)
+        if screening := take_screening_set(drafts, self.sample, strategy.spec.model.working_set):
+            fitter = Fitter(screening.patterns, screening.patterns, "sqp", self.sample.null_intercept)
+            _teach_null_gradient(fitter, screening.variables, self.sample)
+            strategy.short_list(strategy.fittable(list(map(strategy.prepared, screening.variables))), fitter)
+        return screening
+
+
+def _teach_null_gradient(fitter: Fitter, variables: Sequence[BinnedVariable], sample: Sample) -> None:
+    """The counts already give the exact gradient of the model that has only an intercept."""
+    residuals = {each.column: np.append(sample.mean * each.count - each.total, 0) / sample.count for each in variables}
+    fitter.learn(Effects(sample.null_intercept, {}), Effects(0.0, residuals))
 
 
 def _refuse_inferred_outcomes(spec: Spec) -> None:

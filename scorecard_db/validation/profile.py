@@ -143,7 +143,7 @@ def _of_numbers(candidate: Candidate, cells: Cells, drafted: Candidate | None, s
     if drafted and drafted.cells and not drafted.is_categorical:
         may_have_more = candidate.options.special != () and not candidate.has_own_bins
         codes = [*drafted.codes, *(possible_codes(drafted, drafted.cells, sample) if may_have_more else ())]
-    cells = cells.take(~np.isin(cells.lowest, codes))
+    cells = cells.without([*candidate.codes, *codes])
     row: Row = {"codes": ", ".join(_spelled(candidate, code) for code in dict.fromkeys(codes))}
     if not len(cells.finite.count):
         return row

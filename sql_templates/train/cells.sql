@@ -3,7 +3,7 @@
    a first column, and it and the next that share its special (codes), nudge and zooms. values has each column's SQL, for a
    double. Arithmetic alone makes the grid, so it is the same in any row order and on any engine.
    A row is a cell of a column: its values that share three significant digits or, with zooms, one step of a zoom.
-   Missing and special values are in no cell. #}
+   A special code is a cell of its own, except with zooms. Missing values are in no cell. #}
 {% from "macros/stacking.sql" import stacked with context %}
 {% for first, columns in scans %}
 {% set column = columns[0] %}
@@ -20,7 +20,11 @@ FROM (
 {% endfor %}
     END AS cell
 {% else %}
-    CAST(decade * 10000 + FLOOR(clamped * {{ dialect.lookup(powers, "decade") }} + {{ column.nudge | double }}) AS INTEGER) AS cell
+{% if column.special %}
+    CASE{% for code in column.special %} WHEN x = {{ code | double }} THEN {{ 1000000 + loop.index0 }}{% endfor %} ELSE
+{% endif %}
+    CAST(decade * 10000 + FLOOR(clamped * {{ dialect.lookup(powers, "decade") }} + {{ column.nudge | double }}) AS INTEGER)
+    {{- " END" if column.special }} AS cell
 {% endif %}
   FROM (
     SELECT *, CAST(FLOOR(LN(ABS(clamped) + {{ smallest | double }}) * {{ per_log | double }} + {{ shift | double }}) AS {{ dialect.integer_type }}) AS decade
@@ -28,7 +32,7 @@ FROM (
       SELECT place, x, w, y, LEAST(GREATEST(x, {{ (-largest) | double }}), {{ largest | double }}) AS clamped
       FROM {{ stacked(relation, values[first:first + columns | length], first, {"w": w, "y": y}) }} AS cells
       WHERE x IS NOT NULL AND NOT ({{ dialect.is_nan("x") }})
-{%- if column.special %} AND x NOT IN ({{ column.special | map("double") | join(", ") }}){% endif %}
+{%- if column.special and column.zooms %} AND x NOT IN ({{ column.special | map("double") | join(", ") }}){% endif %}
 
     ) AS cells
   {{ dialect.fence }}) AS cells

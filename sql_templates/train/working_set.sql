@@ -5,8 +5,9 @@
    boost (SQL) and hash (SQL for an integer) depend on a row's columns alone, so no choice depends on order or engine.
    by_label keeps goods and bads apart. A row is a pattern: rows with the same codes and values. #}
 {% set pattern = columns | join(", ") ~ (", y" if by_label else "") %}
+{% from "macros/draw.sql" import draw with context %}
 {% macro drawn(relation) %}
-  SELECT *, CAST((h * h % {{ prime }} * 48271 + h) % {{ prime }} + 1 AS {{ dialect.double_type }}) / {{ prime }} AS draw
+  SELECT *, {{ draw("h", prime) }} AS draw
   FROM (SELECT *, {{ boost }} AS boost, {{ hash }} % {{ prime }} AS h FROM {{ relation }} AS t {{ dialect.fence }}) AS hashed
 {% endmacro %}
 {% macro grouped(relation, w) %}

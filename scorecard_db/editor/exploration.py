@@ -1,6 +1,8 @@
 """What the editor shows besides the card: a variable's fine bins and periods, and what other columns would add."""
 
 import math
+import warnings
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +23,7 @@ from scorecard_db.data.sums import sums_by
 from scorecard_db.editor.gains import estimated_gains
 from scorecard_db.editor.refit import Refit
 from scorecard_db.editor.workbench import Workbench, categories_of
+from scorecard_db.errors import ScorecardError, ScorecardWarning
 from scorecard_db.limits import MAX_BINS
 from scorecard_db.model.card import CardRecord
 from scorecard_db.numerics.arrays import Floats, Indices
@@ -29,6 +32,7 @@ from scorecard_db.spec.options import Period
 from scorecard_db.sql import macro
 
 MOST_CATEGORIES_SHOWN = 60
+_USEFUL_PERIODS = range(4, 25)
 RANGES_FOR_GAINS = 10
 FEWEST_ROWS_A_PERIOD = 20
 """In a bin. The bad rate of fewer is mostly noise, and is not drawn."""
@@ -90,7 +94,7 @@ class Exploration:
     """Nothing here is computed until the screen, or `editor.variables()`, asks for it."""
 
     def __init__(self, workbench: Workbench, by: str | None, period: Period | None) -> None:
-        check_period(by or workbench.date_column, period)
+        check_period(by or (period and workbench.date_column), period)
         self._workbench, self._by, self._period = workbench, by, period
         self._drafts: dict[str, Draft | None] = {}
         self._unusable: dict[str, str] = {}
@@ -108,10 +112,16 @@ class Exploration:
             return Periods(self._by, workbench.whole.groups(self._by, self._period))
         if workbench.date_column is None:
             return None
-        for period in [self._period] if self._period else ("quarter", "month"):
-            if len((groups := workbench.whole.groups(workbench.date_column, period)).labels) > 3:
-                break
-        return Periods(workbench.date_column, groups) if len(groups.labels) > 1 else None
+        by = workbench.date_column
+        if self._period:
+            return Periods(by, workbench.whole.groups(by, self._period))
+        # Dates that span centuries have too many periods for any chart.
+        with suppress(ScorecardError):
+            groups = workbench.whole.groups(by, "quarter")
+            if len(groups.labels) not in _USEFUL_PERIODS:
+                groups = workbench.whole.groups(by, "month" if len(groups.labels) < _USEFUL_PERIODS.start else "year")
+            return Periods(by, groups) if len(groups.labels) > 1 else None
+        return None
 
     def off_card(self, card: CardRecord) -> dict[str, str]:
         """Each column that is not on the card, with the reason."""
@@ -134,7 +144,7 @@ class Exploration:
 
     def fine_bins(self, refit: Refit, name: str, estimated: bool) -> FineBins | None:
         """None for a column that cannot be a variable. An `estimated` one is counted on part of the rows."""
-        card = refit.record
+        card, draft = refit.record, None
         if name in (on_card := [each.name for each in card.variables]):
             coded = refit.columns[on_card.index(name)]
         else:
@@ -147,7 +157,7 @@ class Exploration:
             return known
         fine, coarse, inside = coded, coded.bins, list(range(coded.bins.ordinary_count))
         if not coarse.cells:
-            candidate = self._workbench.candidate(card.spec, name) if name in on_card else draft.candidate
+            candidate = draft.candidate if draft else self._workbench.candidate(card.spec, name)
             bins, inside = (self._fine_ranges if coarse.groups is None else self._fine_groups)(candidate, coarse)
             (fine,) = coded_columns([Draft(candidate, bins)], self._workbench.whole)
         if name not in on_card:
@@ -162,12 +172,22 @@ class Exploration:
         return counted
 
     def _draft(self, card: CardRecord, names: list[str]) -> None:
-        if new := [name for name in names if name not in self._drafts]:
-            candidates, unusable = self._workbench.candidates(card.spec, new)
-            findings = Findings()
-            drafts = draft_bins(list(map(_unpinned, candidates)), self._binner, findings)
-            self._drafts |= dict.fromkeys(new) | {each.candidate.name: each for each in drafts}
-            self._unusable |= unusable | findings.dropped
+        """A column that cannot be read only stays off the card, so a refusal is narrowed down to it by halves."""
+        if not (new := [name for name in names if name not in self._drafts]):
+            return
+        findings = Findings()
+        try:
+            with warnings.catch_warnings(action="ignore", category=ScorecardWarning):
+                candidates, unusable = self._workbench.candidates(card.spec, new)
+                drafts = draft_bins(list(map(_unpinned, candidates)), self._binner, findings)
+        except ScorecardError as error:
+            if len(new) > 1:
+                self._draft(card, new[: len(new) // 2])
+                self._draft(card, new[len(new) // 2 :])
+                return
+            drafts, unusable = [], {new[0]: str(error).rstrip(".")}
+        self._drafts |= dict.fromkeys(new) | {each.candidate.name: each for each in drafts}
+        self._unusable |= unusable | findings.dropped
 
     @property
     def _binner(self) -> Binner:

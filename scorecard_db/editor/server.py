@@ -23,6 +23,9 @@ _HEADERS = {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Co
 
 def serve(session: Session, port: int, on_ready: Callable[[str], object]) -> None:
     """Serve the page until Ctrl-C. `on_ready` is given its address. Port 0 takes any that is free."""
+    with suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise ScorecardError("serve cannot run inside a notebook. End a cell with the editor, and it shows itself.")
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except (OSError, OverflowError) as error:

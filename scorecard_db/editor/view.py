@@ -214,7 +214,7 @@ def _controls(card: CardRecord, variable: Characteristic) -> Json:
 
 
 def _description(variable: Characteristic | None, options: VariableOptions) -> str:
-    derived = variable and variable.expression and f"Derived as {variable.expression.text}"
+    derived = f"Derived as {variable.expression.text}" if variable and variable.expression else None
     return ". ".join(filter(None, [options.description and options.description.rstrip("."), derived]))
 
 

@@ -1,8 +1,9 @@
 """The editor's own copy of the rows, and the live trainer that refits a card on them."""
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import TRAINING
 from scorecard_db.editor.refit import Refit, Refitter, carried_over, shifted
-from scorecard_db.errors import ScorecardError
+from scorecard_db.errors import ScorecardError, ScorecardWarning
 from scorecard_db.model.card import CardRecord, Characteristic
 from scorecard_db.progress import announce
 from scorecard_db.roles import Roles
@@ -27,6 +28,7 @@ from scorecard_db.sql import macro
 from scorecard_db.training.checks import check_options
 
 EXCERPT_ROWS = 100_000
+FEWEST_FOR_GAINS = 4_000
 CODES_A_CELL = 2
 """Python holds this many codes for each cell of the spec's working set, since a code is small."""
 
@@ -123,15 +125,20 @@ class Workbench:
     @cached_property
     def rows_for_gains(self) -> HeldRows:
         """As many training rows as the working set holds of every column."""
-        return HeldRows(_excerpt(self.samples[TRAINING], min(EXCERPT_ROWS, self._cells // len(self.columns))))
+        most = min(max(self._cells // len(self.columns), FEWEST_FOR_GAINS), EXCERPT_ROWS)
+        return HeldRows(_excerpt(self.samples[TRAINING], most))
 
     @cached_property
     def date_column(self) -> str | None:
         """The hold-out's, if it goes by dates, or else the table's first."""
         holdout, source = self.first.record.spec.holdout, self.whole.given
         names = [holdout.column, *self.columns] if holdout and holdout.column else self.columns
-        typed = source.infer(names)
-        return next((name for name, each in typed.items() if getattr(each, "value_type", None) == "date"), None)
+        for name in names:
+            # What is wrong with a column matters only if it is to be a variable.
+            with suppress(ScorecardError), warnings.catch_warnings(action="ignore", category=ScorecardWarning):
+                if getattr(source.infer([name])[name], "value_type", None) == "date":
+                    return name
+        return None
 
     @cached_property
     def _estimator(self) -> Refitter:

@@ -272,3 +272,15 @@ def test_a_crossed_characteristic_stays_whole(book):
         editor.merge("age_by_home", [0, 1])
     with pytest.raises(sdb.ScorecardError, match="Undo"):
         editor.drop("age_by_home").add("age_by_home")
+
+
+def test_a_column_that_cannot_be_read_only_stays_off_the_card(book, tmp_path):
+    path, odd = tmp_path / "loans.csv", book["id"] % 2 == 1
+    born = pd.Series(pd.date_range("1930-01-01", "2005-01-01", len(book))).dt.date
+    rows = book.assign(fee=np.where(odd, "$", "EUR ") + book["term"].astype(str), applied=born)
+    rows.to_csv(path, index=False)
+    editor = sdb.fit(path, target="bad", include="utilisation").edit(path)
+    listed = editor.variables().set_index("variable")
+    assert "'fee'" in listed["reason"]["fee"]
+    assert listed["adds"]["bureau_score"] > 0.01
+    assert editor._view.state(with_gains=True)["variable"]["periods"] is None

@@ -89,13 +89,14 @@ class Workbench:
 
     def with_fresh_bins(self, spec: Spec, name: str) -> Spec:
         """The spec with the bins that a fit chooses for this variable, while the others keep theirs."""
-        forced = spec.selection.model_copy(update={"force": (name,)})
         free = {other: options.model_copy(update={"frozen": None}) for other, options in spec.variables.items()}
-        trial = spec.model_copy(update={"selection": forced, "variables": free})
+        trial = spec.model_copy(update={"variables": free})
         check_options(trial)
         with self._working():
-            fitted = self._exact.card(trial).spec
-        return spec.model_copy(update={"variables": spec.variables | {name: fitted.variables[name]}})
+            fitted = self._exact.card(trial)
+        if name in fitted.dropped:
+            raise ScorecardError(f"a fit finds no bins for {name!r}: {fitted.dropped[name]}.")
+        return spec.model_copy(update={"variables": spec.variables | {name: fitted.spec.variables[name]}})
 
     def candidates(self, spec: Spec, names: Sequence[str]) -> tuple[list[Candidate], dict[str, str]]:
         """Those of these columns that could join the card, and the reason for each of the rest."""

@@ -122,7 +122,8 @@ class BinnedVariable:
             bin_id < 0 and asked in ("fit", "cap") and bin_id not in named
             for bin_id, asked in zip(self.bins.ids, self.asked, strict=True)
         ]
-        return np.array(is_open) & ~self._has_enough_rows & (self.options.thin == "nearest" and self.rows.has_labels)
+        follows = self.options.thin == "nearest" and self.rows.has_labels
+        return np.asarray(np.array(is_open) & ~self._has_enough_rows & follows)
 
     def _most_alike(self, position: int) -> int:
         """The ordinary bin under whose bad rate a thin bin's rows are likeliest.

@@ -18,6 +18,8 @@ from scorecard_db.training.signs import own_risk
 
 DIRECTED = ("increasing", "decreasing", "peak", "valley")
 """A user who states one of these shapes has overruled the variable's own bad rates."""
+LEAST_SHOWN = 1.0
+"""In standard errors: how far the bad rates of some two steps must differ, for a variable to have a direction."""
 MOST_SEARCHED = 64
 POINTS_A_LOG_ODDS = 20 / math.log(2)
 POINTS_A_DEVIATION = 100
@@ -151,7 +153,7 @@ def _best_steps(
         steps = turned if round(turned.value - steps.value, 5) > 0 and is_shown else steps
     # Even a curve that runs against the bad rates has some cut at which they agree by luck.
     is_against = np.cov(curve, own.rate, aweights=own.rows + 1e-100, ddof=0)[0, 1] < 0
-    if rules.follows_own_risk and is_against and own.merged(steps.starts).gaps().max() < CLEAR:
+    if rules.follows_own_risk and own.merged(steps.starts).gaps().max() < (CLEAR if is_against else LEAST_SHOWN):
         return steps._replace(starts=cells[:1])
     return steps._replace(starts=cells[steps.starts])
 

@@ -221,7 +221,9 @@ def _with_constraints(variable: Characteristic, encoded: Encoded, scaled: Scaled
     shown = [(rule, bound) for rule, bound in zip(encoded.rules, binds, strict=True) if bound or rule.stated]
     return with_bin_fields(
         variable,
-        constraint=["; ".join(rule.text for rule, _ in shown if each.id in rule.bins) for each in variable.bins],
+        constraint=[
+            "; ".join(dict.fromkeys(rule.text for rule, _ in shown if each.id in rule.bins)) for each in variable.bins
+        ],
         binds=[any(bound and each.id in rule.bins for rule, bound in shown) for each in variable.bins],
     )
 

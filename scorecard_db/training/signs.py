@@ -16,6 +16,7 @@ from scorecard_db.training.checks import is_default_card
 CLEAR_OF_AVERAGE = 1.5
 """In standard errors: a bin this much safer than average loses no points. One that is at all riskier gains none."""
 MOST_PAIRED_BINS = 64
+HELD = "held to its own risk"
 
 
 def follows_own_risk(spec: Spec) -> bool:
@@ -54,7 +55,7 @@ def own_risk_rules(variable: BinnedVariable, shaped: bool) -> list[Row]:
     known = (riskier | in_order).astype(float)
     implied = in_order | (known @ known > 0)
     for risky, safe in np.argwhere(riskier & ~implied).tolist():
-        rules.append(order_row(variable.name, variable.bins.ids, risky, safe, "own risk"))
+        rules.append(order_row(variable.name, variable.bins.ids, risky, safe, "own risk")._replace(text=HELD))
     return rules
 
 
@@ -95,8 +96,8 @@ def _sides_of_average(variable: BinnedVariable, own: OwnRisk, bins: Flags, cappe
         gap = round((own.rate[at] - variable.rows.mean) / math.sqrt(noise), 8)
         if gap > 0 or (gap < -CLEAR_OF_AVERAGE and not capped[at]):
             bin_id, above_average = variable.bins.ids[at], np.eye(len(share))[at] - share / share.sum()
-            bounds, sign = ((0, math.inf), ">=") if gap > 0 else ((-math.inf, 0), "<=")
-            yield Row(variable.name, above_average, *bounds, f"bin {bin_id} {sign} 0 (own risk)", (bin_id,), False)
+            lower, upper = (0, math.inf) if gap > 0 else (-math.inf, 0)
+            yield Row(variable.name, above_average, lower, upper, HELD, (bin_id,), False)
 
 
 def _trend(variable: BinnedVariable, own: OwnRisk, bins: Flags) -> Row:
@@ -105,7 +106,7 @@ def _trend(variable: BinnedVariable, own: OwnRisk, bins: Flags) -> Row:
     covariance: Floats = rows * (own.rate - rows @ own.rate / rows.sum()) / rows.sum()
     size = float(np.abs(covariance).max())
     covariance = covariance / size if size > 1e-12 else 0 * covariance
-    return Row(variable.name, covariance, 0, math.inf, "own trend", tuple(np.flatnonzero(bins).tolist()), False)
+    return Row(variable.name, covariance, 0, math.inf, HELD, tuple(np.flatnonzero(bins).tolist()), False)
 
 
 def _order_of_shape(variable: BinnedVariable) -> Flags:

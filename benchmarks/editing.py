@@ -16,7 +16,7 @@ _REPEATS = 3
 def run(quick: bool = False) -> None:
     rows = [
         {"Rows": size, "Hold-out": name} | measure(name, time_edits, size, spec, imports=_IMPORTS).result
-        for size in ([5_000] if quick else [100_000, 1_000_000])
+        for size in ([20_000] if quick else [100_000, 1_000_000])
         for name, spec in SPECS.items()
     ]
     print_table("Seconds for the first fit of 30 columns, and for each edit", rows)
@@ -34,13 +34,14 @@ def time_edits(rows: int, spec: dict[str, Any], clock: Callable[[], float] = tim
     sdb.fit(data.loans(1_000), target=data.TARGET)  # The first fit of a process also compiles the templates.
     fit, card = timed(lambda: sdb.fit(path, target=data.TARGET, spec=spec))
     opening, editor = timed(lambda: card.edit(path))
-    low, high = next(each.binning.cuts for each in card.record.variables if each.name == "x0")[:2]
-    category = next(each.binning.groups for each in card.record.variables if each.name == "c2")[0][0]
+    number = max(card.record.variables, key=lambda each: len(each.binning.cuts))
+    grouped = max(card.record.variables, key=lambda each: len(each.binning.groups or ()))
+    other = next(name for name in card.variables if name not in (number.name, grouped.name))
     edits = {
-        "Merge": lambda: editor.merge("x0", [0, 1]),
-        "Split": lambda: editor.split("x0", at=(low + high) / 2),
-        "Regroup": lambda: editor.regroup("c2", category, to=1),
-        "Drop": lambda: editor.drop("x0"),
+        "Merge": lambda: editor.merge(number.name, [0, 1]),
+        "Split": lambda: editor.split(number.name, at=statistics.mean(number.binning.cuts[:2])),
+        "Regroup": lambda: editor.regroup(grouped.name, grouped.binning.groups[0][0], to=-2),
+        "Drop": lambda: editor.drop(number.name),
     }
     seconds = {}
     for name, edit in edits.items():
@@ -48,7 +49,7 @@ def time_edits(rows: int, spec: dict[str, Any], clock: Callable[[], float] = tim
         for _ in range(_REPEATS):
             runs.append(timed(lambda edit=edit: edit().card)[0])
             # Another edit in between, so that the next run finds neither these codes nor this fit in memory.
-            editor.undo().set_treatment("x4", "missing", "neutral").undo()
+            editor.undo().set_treatment(other, "missing", "worst").undo()
         seconds[name] = statistics.median(runs)
     slowest = f"{max(seconds.values()) / fit:.3f}"
     return {"Variables": len(card.variables), "Fit": fit, "Opening": opening} | seconds | {"Slowest / fit": slowest}

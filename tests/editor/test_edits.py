@@ -160,13 +160,13 @@ REFUSALS = {
 }
 
 
-@pytest.mark.parametrize("message", REFUSALS)
-def test_a_refused_edit_says_why_and_changes_nothing(editor, first, message):
+def test_a_refused_edit_says_why_and_changes_nothing(editor, first):
     undone = editor.split("income", at=40_000).card.record
     editor.undo()
-    with pytest.raises(sdb.ScorecardError, match=message):
-        REFUSALS[message](editor)
-    assert editor.card.record == first.record
+    for message, edit in REFUSALS.items():
+        with pytest.raises(sdb.ScorecardError, match=message):
+            edit(editor)
+        assert editor.card.record == first.record
     assert editor.redo().card.record == undone
 
 

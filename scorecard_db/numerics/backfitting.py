@@ -4,12 +4,14 @@ Each variable on the card is held to a few directions, such as its steps, and is
 variable in hand is credited only with what the others cannot make up for.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from scorecard_db.numerics.arrays import Floats
+from scorecard_db.numerics.arrays import Floats, Indices
 from scorecard_db.numerics.design import Design, Effects
+from scorecard_db.numerics.information import INTERCEPT, Information, Name, parts
 
 
 class Directions(NamedTuple):
@@ -48,40 +50,50 @@ class Likelihood(NamedTuple):
 
 
 class Backfit:
-    def __init__(self, design: Design, whole: Likelihood) -> None:
-        """`whole` covers every candidate's fine bins. The card starts with only the intercept."""
-        self.design, self._whole = design, whole
+    def __init__(self, design: Design, information: Information, pull: Floats) -> None:
+        """These cover every candidate's fine bins. The card starts with only the intercept."""
+        self.design, self._information, self._pull = design, information, pull
         self.card: dict[str, Directions] = {}
-        self._products: dict[str, Floats] = {}
+        # The quadratic model in all the directions that were ever put on the card, and the place of the latest.
+        self._shared, self._joint = np.zeros((len(information.across), 0)), Likelihood(np.zeros((0, 0)), np.zeros(0))
+        self._places: dict[Name, Indices] = {}
+        self._add(INTERCEPT, Directions(np.ones((1, 1)), np.zeros(1)))
 
     def put(self, name: str, directions: Directions) -> None:
         self.card[name] = directions
-        self._products[name] = self._whole.information[:, self.design.slices[name]] @ directions.basis
+        self._add(name, directions)
 
     def given_others(self, name: str) -> Likelihood:
         """Of one candidate's fine bins, whether or not it is on the card."""
-        own, (products, others) = self.design.slices[name], self._joint([each for each in self.card if each != name])
-        explained = np.linalg.solve(others.information, products[own].T)
-        information = self._whole.information[own, own] - products[own] @ explained
-        return Likelihood(information, self._whole.pull[own] - others.pull @ explained)
+        block, (places, others) = self._information.blocks[name], self._of([each for each in self.card if each != name])
+        products = self._shared[block.shared][:, places]
+        explained = np.linalg.solve(others.information, products.T)
+        information = block.own - block.loadings @ (products @ explained) @ block.loadings.T
+        return Likelihood(
+            information, self._pull[self.design.slices[name]] - block.loadings @ (others.pull @ explained)
+        )
 
     def effects(self) -> Effects:
         """The card's mode."""
-        joint = self._joint(list(self.card))[1]
-        sizes = [len(each.prior) for each in self.card.values()]
-        intercept, *parts = np.split(np.linalg.solve(joint.information, joint.pull), np.cumsum([1, *sizes])[:-1])
+        (places, joint), x = self._of(self.card), np.zeros(len(self._joint.pull))
+        x[places] = np.linalg.solve(joint.information, joint.pull)
         terms = {term.name: term for term in self.design.terms}
         columns = {
-            terms[name].column: terms[name].basis @ (directions.basis @ part)
-            for (name, directions), part in zip(self.card.items(), parts, strict=True)
+            terms[name].column: terms[name].basis @ (directions.basis @ x[self._places[name]])
+            for name, directions in self.card.items()
         }
-        return Effects(float(intercept[0]), columns)
+        return Effects(float(x[0]), columns)
 
-    def _joint(self, names: list[str]) -> tuple[Floats, Likelihood]:
-        """For the intercept and these variables' directions: the whole information times them, and their posterior."""
-        products = np.hstack([self._whole.information[:, :1], *(self._products[name] for name in names)])
-        blocks = [(self.card[name].basis, self.design.slices[name]) for name in names]
-        information = np.vstack([products[:1], *(basis.T @ products[own] for basis, own in blocks)])
-        information += np.diag(np.concatenate([[0], *(self.card[name].prior for name in names)]))
-        pull = np.concatenate([self._whole.pull[:1], *(self._whole.pull[own] @ basis for basis, own in blocks)])
-        return products, Likelihood(information, pull)
+    def _add(self, name: Name, directions: Directions) -> None:
+        block, basis, known = self._information.blocks[name], directions.basis, len(self._joint.pull)
+        shared = block.loadings.T @ basis
+        across, own = shared.T @ self._shared[block.shared], basis.T @ block.own @ basis + np.diag(directions.prior)
+        pull = np.append(self._joint.pull, self._pull[parts(self.design)[name]] @ basis)
+        self._joint = Likelihood(np.block([[self._joint.information, across.T], [across, own]]), pull)
+        self._shared = np.hstack([self._shared, self._information.across[:, block.shared] @ shared])
+        self._places[name] = np.arange(known, len(pull))
+
+    def _of(self, names: Iterable[str]) -> tuple[Indices, Likelihood]:
+        """The places of the intercept and of these variables' directions, and their posterior."""
+        places = np.concatenate([self._places[name] for name in (INTERCEPT, *names)])
+        return places, Likelihood(self._joint.information[np.ix_(places, places)], self._joint.pull[places])

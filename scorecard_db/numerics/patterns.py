@@ -54,13 +54,18 @@ class Patterns:
         return moved
 
     def thinned(self, size: int) -> "Patterns":
-        """About `size` of them, with shares that make up for the rest. Codes decide which, and not order."""
-        if len(self) <= size or self.values:
+        """About `size` of them, with shares that make up for the rest. Codes decide which, and not order.
+
+        Equal patterns are kept or left together, so all are kept where frequent ones would unbalance the shares.
+        """
+        if len(self) <= 1.5 * size or self.values:
             return self
         mixed = reduce(lambda hashed, pack: (hashed + pack) * _GOLDEN_RATIO, self._packs, np.zeros(len(self)))
         chance = np.minimum(self.share * size, 1)
         kept, fewer = np.flatnonzero(mixed * 1e3 % 1 < chance), copy(self)
         fewer.share, fewer.target = self.share[kept] / chance[kept], self.target[kept]
+        if abs(fewer.share.sum() / self.share.sum() - 1) > 4 / math.sqrt(size):
+            return self
         fewer._packs, fewer._last, fewer.complete = [pack[kept] for pack in self._packs], None, False
         fewer._offset = np.broadcast_to(self._offset, len(self))[kept]
         return fewer

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import blas
 from scipy.special import expit, ndtri
 
 from scorecard_db.numerics.arrays import Floats
 from scorecard_db.numerics.backfitting import Backfit, Directions, Likelihood
 from scorecard_db.numerics.design import Design, Effects, Term
-from scorecard_db.numerics.fitting import Fitter, invert
+from scorecard_db.numerics.fitting import Fitter
+from scorecard_db.numerics.information import INTERCEPT, Covariance, Information
 
 LINE_SHARE = 0.6
 """Of a numeric variable's prior variance. The rest is a random walk."""
@@ -39,6 +39,9 @@ ROUNDS = 7
 FIRST_DROPPING_ROUND = 4
 FRESH_HESSIAN = (0, 1, 3, 5)
 EXACT_GRADIENT = (4,)
+MOST_CORRECTIONS = 5
+STEP_TOLERANCE = 0.01
+"""The share of a Newton step's gain that its corrections may leave out."""
 
 
 def prior_basis(count: Floats, ordered: bool) -> Floats:
@@ -86,6 +89,10 @@ class Removal(NamedTuple):
 class Posterior:
     """Of all the variables together: normal, about the mode x. Precisions count rows, as `smoothing` does."""
 
+    _information: Information
+    _covariance: Covariance
+    _all_candidates: tuple[Design, Information]
+
     def __init__(self, fitter: Fitter, variables: Sequence[Smoothed], rows: float) -> None:
         self.fitter, self.variables, self.rows = fitter, list(variables), rows
         self.design = Design([each.term for each in variables])
@@ -97,9 +104,7 @@ class Posterior:
         self.dispersion = 1.0
         """The variance of a row's residual, under the linear loss."""
         self._typical_variance, self._log_odds_of_real = FIRST_SPREAD**2, 0.0
-        self._information = self._covariance = np.zeros((0, 0))
         self._prior = np.zeros(0)
-        self._all_candidates = self.design, self._information
 
     @property
     def effects(self) -> Effects:
@@ -135,7 +140,7 @@ class Posterior:
         x = np.zeros(design.size)
         x[design.positions(self.design.terms)] = self.x
         gradient = design.pull(self.fitter.estimated_gradient(self.effects, design.columns).effects)
-        backfit = Backfit(design, Likelihood(information, information @ x - self.rows * gradient))
+        backfit = Backfit(design, information, information.times(design, x) - self.rows * gradient)
         for each in self.variables:
             own = self.x[self.design.slices[each.term.name]]
             curve = own / np.linalg.norm(own) if own.any() else np.eye(len(own))[0]
@@ -161,11 +166,11 @@ class Posterior:
         """One damped Newton step to the mode under the current smoothing."""
         fitter, design, x, effects = self.fitter, self.design, self.x, self.effects
         prior = self._prior = np.concatenate([[0], *map(self.prior, self.variables)])
-        if not len(self._information) or (fresh_hessian and not fitter.patterns.loss.is_quadratic):
-            self._information = self.rows * fitter.patterns.hessian(design, effects)
+        if fresh_hessian:
+            self._information = Information(fitter.patterns, design, x, prior, self.rows)
         found = (fitter.gradient if exact_gradient else fitter.estimated_gradient)(effects, design.columns)
-        self._covariance = invert(self._information + np.diag(prior))
-        step = -self._covariance @ (self.rows * design.pull(found.effects) + prior * x)
+        self._covariance = Covariance(self._information, design, prior)
+        step = self._newton_step(self.rows * design.pull(found.effects) + prior * x)
 
         def objective(at: Floats) -> float:
             return self.rows * fitter.estimated_loss(design.effects(at)) + float(prior @ at**2) / 2
@@ -177,9 +182,30 @@ class Posterior:
                 break
             step /= 2
         if fitter.patterns.loss.is_quadratic:
-            used = design.size - float(prior @ self._covariance.diagonal())
+            used = design.size - float(prior @ self._covariance.diagonal(design))
             squares = 2 * fitter.patterns.mean_loss(fitter.patterns.margins(self.effects))
             self.dispersion = min(max(squares * self.rows / max(self.rows - used, 1), 1e-6), 1.0)
+
+    def _newton_step(self, gradient: Floats) -> Floats:
+        """Where the covariance is approximate, conjugate gradients correct its step by the working set's Hessian."""
+        design, patterns, residual = self.design, self.fitter.patterns, -gradient
+        direction = self._covariance.times(design, residual)
+        if self._information.is_exact:
+            return direction
+        irls_weights = self.rows * patterns.irls_weights(patterns.margins(self.effects))
+        step, remaining = np.zeros(design.size), float(residual @ direction)
+        enough = STEP_TOLERANCE * remaining + 1e-9
+        for _ in range(MOST_CORRECTIONS):
+            if remaining <= enough:
+                break
+            sums = patterns.sums(irls_weights * patterns.margins(design.effects(direction)), design.columns)
+            moved = design.pull(sums) + self._prior * direction
+            length = remaining / float(direction @ moved)
+            step, residual, before = step + length * direction, residual - length * moved, remaining
+            correction = self._covariance.times(design, residual)
+            remaining = float(residual @ correction)
+            direction = correction + remaining / before * direction
+        return step
 
     def _update_smoothing(self) -> None:
         """MacKay's update: a prior's variance is its coefficients' sum of squares over the number that are well set."""
@@ -188,7 +214,7 @@ class Posterior:
             return
         names, blocks = [each.term.name for each in learned], [self._smoothed(each) for each in learned]
         squares = np.array([self.x[own] @ self.x[own] for own in blocks])
-        set_by_rows = 1 - self._prior * self._covariance.diagonal()
+        set_by_rows = 1 - self._prior * self._covariance.diagonal(self.design)
         degrees = np.array([max(float(set_by_rows[own].sum()), 1e-9) for own in blocks])
         for _ in range(5):
             variances = (squares + SHARED_DEGREES * self._typical_variance) / (degrees + SHARED_DEGREES)
@@ -219,11 +245,9 @@ class Posterior:
 
     def _drop_copies(self) -> list[Removal]:
         """Copies would share one effect between them, and each would look useful for doubling its prior."""
-        by_variable = np.zeros((len(self.variables), self.design.size))
-        for row, each in zip(by_variable, self.variables, strict=True):
-            row[self.design.slices[each.term.name]] = self.x[self.design.slices[each.term.name]]
-        means = by_variable @ self._information[0]
-        products = by_variable @ self._information @ by_variable.T - np.outer(means, means) / self._information[0, 0]
+        curves = {name: self.x[own] for name, own in self.design.slices.items()}
+        raw = self._information.between(dict([(INTERCEPT, np.ones(1)), *curves.items()]))
+        products = raw[1:, 1:] - np.outer(raw[0, 1:], raw[0, 1:]) / raw[0, 0]
         sizes = np.sqrt(np.maximum(products.diagonal(), 1e-300))
         ranked = sorted(range(len(sizes)), key=lambda at: (not self.variables[at].kept, -float(f"{sizes[at]:.3g}")))
         originals: list[int] = []
@@ -262,23 +286,18 @@ class Posterior:
 
     def _remove(self, variable: Smoothed) -> None:
         """Sets its coefficients to 0. The others make up for that as far as they can."""
-        own = self.design.slices[variable.term.name]
-        gain = self._covariance[:, own] @ np.linalg.inv(self._covariance[own, own])
-        self.x = self.x - gain @ self.x[own]
-        across, whole = self._covariance[own].copy(), np.asfortranarray(self._covariance)
-        self._covariance = blas.dgemm(-1, gain, across, 1, whole, overwrite_c=True)
+        self.x = self._covariance.remove(self.design, variable.term.name, self.x)
         self.variables = [each for each in self.variables if each is not variable]
 
     def _compact(self) -> None:
         if len(self.variables) < len(self.design.terms):
             kept = self.design.positions([each.term for each in self.variables])
             self.design, self.x = Design([each.term for each in self.variables]), self.x[kept]
-            self._information, self._prior = self._information[np.ix_(kept, kept)], self._prior[kept]
-            self._covariance = self._covariance[np.ix_(kept, kept)]
+            self._prior = self._prior[kept]
 
     def _given_others(self, variable: Smoothed) -> Likelihood:
         own = self.design.slices[variable.term.name]
-        precision = np.linalg.inv(self._covariance[own, own])
+        precision = self._covariance.precision(variable.term.name)
         return Likelihood(precision - np.diag(self._prior[own]), precision @ self.x[own])
 
     def _smoothed(self, variable: Smoothed) -> slice:

@@ -2,7 +2,7 @@
 # test-engines also needs PostgreSQL, MariaDB, Java 17 and Chromium. .ci/run installs them on Debian.
 PYTHON ?= python3
 PYTEST_FLAGS ?= -q -n auto --maxprocesses 4 --dist loadfile
-ENGINE_TESTS = tests/engines tests/report/test_report_in_browser.py tests/editor/browser
+ENGINE_TESTS = tests/engines tests/report/test_report_in_browser.py tests/editor/browser tests/editor/test_server.py
 
 # Two more runs try other versions, on the tests that lean most on each library.
 NEWEST_PYTHON ?= python3.13

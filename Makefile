@@ -1,6 +1,8 @@
 # Each target makes its own virtual environment, and needs only Python 3.11 or later.
 # test-engines also needs PostgreSQL, MariaDB, Java 17 and Chromium. .ci/run installs them on Debian.
 PYTHON ?= python3
+# Without cached bytecode, each process that a test starts would compile pandas and SciPy anew.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST_FLAGS ?= -q -n auto --maxprocesses 4 --dist loadfile
 ENGINE_TESTS = tests/engines tests/report/test_report_in_browser.py tests/editor/browser tests/editor/test_server.py
 

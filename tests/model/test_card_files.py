@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +39,10 @@ def test_a_card_survives_a_windows_editor(folder, fitted):
         (lambda text: text.replace('"version": 2', '"version": 99'), "version 99.*Upgrade"),
         (lambda text: text.replace('"base_points"', '"base_point"'), "base_point.*Did you mean 'base_points'"),
         (lambda text: text.replace('"loss"', '"base_points": 1, "loss"', 1), "'base_points' is given twice"),
-        (lambda text: text.replace('"points": 0.0', '"points": NaN', 1), r"variables\[0\].bins.*finite"),
+        (
+            lambda text: re.sub(r'"points": [-.\d]+, "(points_interval|treatment)', r'"points": NaN, "\1', text),
+            r"variables\[0\].bins.*finite",
+        ),
         (lambda text: text.replace('"cuts": [', '"cuts": [1e9, ', 1), "cuts must rise"),
         (lambda text: text.replace('"name": "home"', '"name": "INCOME"'), "two variables have the same name"),
         (lambda text: text.replace('"slope": null', '"slope": 2'), "'bureau_score' has a slope"),

@@ -36,7 +36,7 @@ def segment_of(rows):
     return np.select([rows["trades"] < 3, rows["channel"] == "broker"], ["thin file", "O'Neill's"], "thick file")
 
 
-ROWS, OTHERS = applicants(8_000, 0), applicants(1_500, 1)
+ROWS, OTHERS = applicants(6_000, 0), applicants(1_500, 1)
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +100,9 @@ def test_verify_tries_every_cut_in_its_own_segment(segmented):
         income["binning"]["cuts"][0] -= 1
         with pytest.warns(sdb.ScorecardWarning, match="edited by hand"):
             wrong = sdb.Scorecard(file.loads(json.dumps(document)))
-        assert not segmented.verify(sql=wrong.to_sql(source="loans"), source="loans"), segment.name
+        assert not segmented.verify(sql=wrong.to_sql(source="loans", keep="id"), source="loans", keep="id"), (
+            segment.name
+        )
 
 
 def test_oversampling_is_corrected_alike_in_every_segment():

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
@@ -53,10 +54,8 @@ def categorical_names(categorical: int = 6) -> list[str]:
 
 def loans(rows: int, *, numeric: int = 24, categorical: int = 6, seed: int = 0, distinct: int = 0) -> Path:
     """A Parquet file of x0.., c0.. and `bad`. With `distinct`, it also has `merchant`, of that many values."""
-    folder = Path(os.environ.get("SCORECARD_DB_BENCHMARK_DATA", Path(tempfile.gettempdir(), "scorecard_db_benchmarks")))
-    path = folder / f"loans_{rows}_{numeric}_{categorical}_{distinct}_{seed}.parquet"
+    path = _folder() / f"loans_{rows}_{numeric}_{categorical}_{distinct}_{seed}.parquet"
     if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_suffix(f".{os.getpid()}.partial")
         _write(unfinished, rows, _Population(numeric, categorical, distinct), seed)
         unfinished.replace(path)
@@ -65,6 +64,28 @@ def loans(rows: int, *, numeric: int = 24, categorical: int = 6, seed: int = 0, 
 
 def holdout(rows: int, *, numeric: int = 24, categorical: int = 6, distinct: int = 0) -> Path:
     return loans(rows, numeric=numeric, categorical=categorical, seed=HOLDOUT_SEED, distinct=distinct)
+
+
+def as_csv(parquet: Path) -> Path:
+    path = parquet.with_suffix(".csv")
+    if not path.exists():
+        unfinished = path.with_suffix(f".{os.getpid()}.partial")
+        pyarrow.csv.write_csv(pq.read_table(parquet), unfinished)
+        unfinished.replace(path)
+    return path
+
+
+def categories(rows: int, columns: int, levels: int = 60) -> Path:
+    """A Parquet file of c0.. and `bad`. Every column has `levels` equally common values, and strength fades."""
+    path = _folder() / f"categories_{rows}_{columns}_{levels}.parquet"
+    if not path.exists():
+        random, names = np.random.default_rng(0), pa.array([f"k{level}" for level in range(levels)])
+        drawn = random.integers(levels, size=(columns, rows))
+        margin = sum(0.6 / (1 + at / 6) * _level_effects(at, levels)[level] for at, level in enumerate(drawn))
+        bad = random.random(rows) < 1 / (1 + np.exp(-_INTERCEPT - margin))
+        cells = dict(zip(categorical_names(columns), map(names.take, drawn), strict=True))
+        pq.write_table(pa.table({**cells, TARGET: bad.astype(np.int32)}), path)
+    return path
 
 
 def loan_table(rows: int, *, numeric: int = 24, categorical: int = 6, seed: int = 0) -> pa.Table:
@@ -106,6 +127,12 @@ class _Population:
             columns["merchant"] = pa.array(np.strings.add("m", merchant.astype(str)))
         bad = random.random(rows) < 1 / (1 + np.exp(-margin))
         return pa.table({**columns, TARGET: bad.astype(np.int32)})
+
+
+def _folder() -> Path:
+    folder = Path(os.environ.get("SCORECARD_DB_BENCHMARK_DATA", Path(tempfile.gettempdir(), "scorecard_db_benchmarks")))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _level_effects(column: int, levels: int) -> Floats:

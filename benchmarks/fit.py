@@ -23,7 +23,7 @@ def run(quick: bool = False) -> None:
 def python(quick: bool) -> None:
     from benchmarks.peers import OPTBINNING, OURS
 
-    for rows in (1_000, 10_000) if quick else (1_000, 100_000, 1_000_000):
+    for rows in (1_000, 10_000) if quick else (1_000, 10_000, 100_000, 1_000_000):
         path = data.loans(rows)
         contenders = [
             partial(measure, "scorecard_db, woe", fit_ours, path, WOE, imports=OURS),
@@ -40,14 +40,9 @@ def python(quick: bool) -> None:
 
 def interfaces(quick: bool) -> None:
     """The same default fit from the command line and from SQL, beside a script that runs optbinning."""
-    import pyarrow.csv
-    import pyarrow.parquet
-
     for rows in (1_000,) if quick else (1_000, 1_000_000):
         parquet = data.loans(rows)
-        csv = parquet.with_suffix(".csv")
-        if not csv.exists():
-            pyarrow.csv.write_csv(pyarrow.parquet.read_table(parquet), csv)
+        csv = data.as_csv(parquet)
         script = f"import pandas, benchmarks.peers as p; p.optbinning_card(pandas.read_csv({str(csv)!r}), 'bad')"
         with tempfile.TemporaryDirectory() as folder:
             command = ["-m", "scorecard_db", "fit", "--target", data.TARGET, "--out"]

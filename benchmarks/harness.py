@@ -49,7 +49,7 @@ class _Part:
 def timed() -> Iterator[None]:
     start = time.perf_counter()
     yield
-    _timed_parts.append(_Part(time.perf_counter() - start, time.time(), _high_water_bytes()))
+    _timed_parts.append(_Part(time.perf_counter() - start, time.time(), high_water_bytes()))
 
 
 def measure(
@@ -146,7 +146,7 @@ def _run_contender(
     return marked or [whole_call], result
 
 
-def _high_water_bytes() -> int:
+def high_water_bytes() -> int:
     """The peak that samples can miss. Only Linux tells it: getrusage would give the parent's, if that was higher."""
     if platform.system() != "Linux":
         return 0

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import psutil
 import pyarrow.csv
 import pyarrow.parquet
 
 import scorecard_db as sdb
 from benchmarks import data
-from benchmarks.harness import Measurement, measure, print_comparison, print_table, timed
+from benchmarks.harness import Measurement, high_water_bytes, measure, print_comparison, print_table, timed
 from benchmarks.peers import OPTBINNING, OURS, optbinning_card
 from scorecard_db.engines import connect
 from tests.engines import servers
@@ -38,9 +39,19 @@ def hundred_million(quick: bool) -> None:
 
 
 def wide(quick: bool) -> None:
-    count, numeric, categorical = (5_000, 80, 20) if quick else (100_000, 800, 200)
-    path = data.loans(count, numeric=numeric, categorical=categorical)
-    _print_fits(f"{count:,} rows x {numeric + categorical:,} variables", {count: _measure_duckdb(path)})
+    """Six times the columns, from either kind of file. The wider takes 1 GB as Parquet and 2 GB as CSV."""
+    count, widths = (2_000, (120, 240)) if quick else (100_000, (500, 3_000))
+    files = {width: data.loans(count, numeric=width * 4 // 5, categorical=width // 5) for width in widths}
+    for kind, paths in {"Parquet": files, "CSV": {width: data.as_csv(path) for width, path in files.items()}}.items():
+        fits = [measure(f"{width:,} variables", fit_file, path, imports=OURS) for width, path in paths.items()]
+        print_comparison(f"The default card on {count:,} rows, from {kind}", fits)
+
+
+def many_categoricals(quick: bool) -> None:
+    count, widths = (2_000, (3, 9)) if quick else (20_000, (9, 90))
+    paths = {width: data.categories(count, width) for width in widths}
+    fits = [measure(f"{width} variables", fit_file, path, imports=OURS, repeats=3) for width, path in paths.items()]
+    print_comparison(f"The default card on {count:,} rows, with 60 categories a variable", fits)
 
 
 def categories(quick: bool) -> None:
@@ -72,8 +83,15 @@ def spark(quick: bool) -> None:
 
 
 PARTS: dict[str, Callable[[bool], None]] = {
-    part.__name__: part for part in (rows, wide, categories, postgres, spark, hundred_million)
+    part.__name__: part for part in (rows, wide, many_categoricals, categories, postgres, spark, hundred_million)
 }
+
+
+def fit_file(path: Path) -> dict[str, int]:
+    before = psutil.Process().memory_info().rss
+    with timed():
+        card = sdb.fit(path, target=data.TARGET)
+    return {"Added MB": round((high_water_bytes() - before) / 1e6), "Variables on the card": len(card.variables)}
 
 
 def fit_in_duckdb(path: Path) -> int:

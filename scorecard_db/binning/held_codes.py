@@ -20,8 +20,6 @@ from scorecard_db.sql import Dialect, bin_case, macro
 
 ROW = f"{HIDDEN}row"
 """The column that numbers the rows, by which codes that are fetched at different times are lined up."""
-WIDE_PACK = 8_192
-"""Patterns that are never cross-tabulated can pack more variables together."""
 _CODE_RANGE = 512
 """Above any code, and a power of two."""
 _COLUMNS_A_STATEMENT = 200
@@ -88,17 +86,8 @@ class HeldCodes:
     @cached_property
     def patterns(self) -> Patterns:
         """Every row."""
-        rows, capacity = self._rows, WIDE_PACK if len(self._rows.y) > MOST_PATTERNS else None
-        return Patterns(
-            self._codes,
-            self._sizes,
-            {},
-            rows.share,
-            rows.y,
-            loss=rows.sample.loss,
-            complete=True,
-            pack_capacity=capacity,
-        )
+        rows = self._rows
+        return Patterns(self._codes, self._sizes, {}, rows.share, rows.y, loss=rows.sample.loss, complete=True)
 
     def counts(self) -> list[Floats]:
         return self._rows.counts(self._columns)
@@ -119,10 +108,7 @@ class HeldCodes:
         return self.patterns.gradient(effects, columns)
 
     def quadratic(self, design: Design, effects: Effects) -> Quadratic:
-        narrow = Patterns(
-            self._codes, self._sizes, {}, self._rows.share, self._rows.y, loss=self.patterns.loss, complete=True
-        )
-        return narrow.quadratic(design, effects)
+        return self.patterns.quadratic(design, effects)
 
     def sums_by_score(self, points: Effects, steps_a_point: float) -> tuple[Floats, Floats, Floats]:
         steps = self._steps(points, steps_a_point)

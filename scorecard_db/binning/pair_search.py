@@ -149,7 +149,7 @@ def ranked_pairs(
         return []
     owners = np.repeat(np.arange(len(splits)), [len(found) for _, found in splits])
     some = slice(None, None, math.ceil(len(patterns) * len(owners) ** 2 / effort.work))
-    sides = np.vstack([found[:, patterns.codes_of(each.variable.column)[some]] for each, found in splits])
+    sides = np.vstack([found.take(patterns.codes_of(each.variable.column, some), axis=1) for each, found in splits])
     margins, share = patterns.margins(effects), patterns.share[some]
     rows = variables[0].variable.rows.effective_rows
     if not patterns.complete or len(share) < len(patterns):

@@ -44,11 +44,10 @@ class Block(NamedTuple):
 
 
 class Information:
-    """Of `rows` rows, at the coefficients x. The prior's precisions only rank each variable's directions."""
+    """At the coefficients x, where the patterns have these `irls_weights`. The prior only ranks the directions."""
 
-    def __init__(self, patterns: Patterns, design: Design, x: Floats, prior: Floats, rows: float) -> None:
-        effects = design.effects(x)
-        by_code = patterns.sums(rows * patterns.irls_weights(patterns.margins(effects)), design.columns)
+    def __init__(self, patterns: Patterns, design: Design, x: Floats, prior: Floats, irls_weights: Floats) -> None:
+        by_code = patterns.sums(irls_weights, design.columns)
         most = _most_shared([term.size for term in design.terms])
         directions: dict[Name, Floats] = {INTERCEPT: np.array([[by_code.intercept**-0.5]])}
         own: dict[Name, Floats] = {INTERCEPT: np.array([[by_code.intercept]])}
@@ -59,7 +58,7 @@ class Information:
         shared = Design([replace(term, basis=term.basis @ directions[term.name]) for term in design.terms])
         self.blocks = {name: Block(own[name], own[name] @ directions[name], at) for name, at in parts(shared).items()}
         sample = patterns.thinned(PATTERNS_FOR_CORRELATIONS) if len(design.terms) >= MANY_TERMS else patterns
-        self.across = _correlations_across(sample, shared, effects)
+        self.across = _correlations_across(sample, shared, design.effects(x))
         self.is_exact = sample is patterns and all(term.size <= most for term in design.terms)
 
     def places(self, names: Iterable[Name]) -> Indices:

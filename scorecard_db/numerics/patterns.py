@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from copy import copy
+from copy import copy, deepcopy
 from functools import reduce
 from operator import add
 
@@ -16,6 +16,8 @@ from scorecard_db.numerics.packing import Packing
 from scorecard_db.numerics.quadratic import Quadratic
 
 CELLS_A_CHUNK = 500_000
+WIDEST_PACK = 4_500
+"""Holds the fine bins of two variables, in a table that still fits the processor's nearest cache."""
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -31,7 +33,6 @@ class Patterns:
         loss: Loss,
         complete: bool,
         loss_within: float = 0.0,
-        pack_capacity: int | None = None,
     ) -> None:
         """`target` is each pattern's mean, and `loss_within` the squared loss about those means."""
         self.values, self.share, self.target = values, share, target
@@ -39,13 +40,10 @@ class Patterns:
         self._offset: Floats | float = 0.0
         self.complete = complete
         """Whether they stand for every row exactly, and are not a sample."""
-        # Two packs are cross-tabulated for the Hessian, and that table should not be larger than the patterns.
-        self.packing = Packing(sizes, pack_capacity or min(256, math.sqrt(len(share))))
+        self.packing = Packing(sizes, min(WIDEST_PACK, len(share) / 8))
         self._last: tuple[list[Term], Floats, Floats] | None = None
-        self._packs = [
-            reduce(add, (codes[column] * self.packing.stride[column] for column in members)).astype(np.intp)
-            for members in self.packing.members
-        ]
+        self._last_margins: tuple[Effects, Floats] | None = None
+        self._packs = _packed(codes, self.packing)
 
     def with_offset(self, offset: Floats) -> "Patterns":
         """The same patterns, whose loss and its derivatives take each margin plus its offset."""
@@ -67,21 +65,27 @@ class Patterns:
         if abs(fewer.share.sum() / self.share.sum() - 1) > 4 / math.sqrt(size):
             return self
         fewer._packs, fewer._last, fewer.complete = [pack[kept] for pack in self._packs], None, False
+        fewer._last_margins = None
         fewer._offset = np.broadcast_to(self._offset, len(self))[kept]
         return fewer
 
     def __len__(self) -> int:
         return len(self.share)
 
-    def codes_of(self, column: int) -> NDArray[np.intp]:
-        return self.packing.codes[column].take(self._packs[self.packing.pack_of[column]])
+    def codes_of(self, column: int, rows: slice = slice(None)) -> NDArray[np.intp]:
+        return self.packing.codes[column].take(self._packs[self.packing.pack_of[column]][rows], mode="clip")
 
     def margins(self, effects: Effects) -> Floats:
+        """The last are kept, since a fit asks for the loss, the gradient and the Hessian at one point."""
+        if self._last_margins and _are_equal(self._last_margins[0], effects):
+            return self._last_margins[1].copy()
         margins = np.full(len(self), effects.intercept)
         for pack, table in self.packing.tables(effects.columns).items():
             margins += table.take(self._packs[pack], mode="clip")
         for column in effects.columns.keys() & self.values.keys():
             margins += effects.columns[column][-1] * self.values[column]
+        if len(effects.columns) > 1:
+            self._last_margins = deepcopy(effects), margins.copy()
         return margins
 
     def reach(self, effects: Effects) -> float:
@@ -132,7 +136,9 @@ class Patterns:
 
     def gram(self, design: Design, mass: Floats) -> Floats:
         """X' diag(mass) X, by whichever of two ways costs less."""
-        pairs = len(self.packing.packs_of(design.columns)) ** 2 / 2
+        # Two packs are cross-tabulated, and that table should not be larger than the patterns.
+        narrow = Packing([self.packing.sizes[column] for column in design.columns], min(256, math.sqrt(len(self))))
+        pairs = len(narrow.members) ** 2 / 2
         if self.values.keys() & design.columns or design.size * (2 + design.size / 40) < pairs * (
             3 + 15_000 / len(self)
         ):
@@ -141,11 +147,11 @@ class Patterns:
                 matrix *= np.sqrt(mass[rows])
                 gram += matrix @ matrix.T
             return gram
-        return self._gram_by_crosstabs(design, mass)
+        return self._gram_by_crosstabs(design, mass, narrow)
 
     def _design_matrix(self, design: Design) -> Iterator[tuple[slice, Floats]]:
         """[coefficient, pattern], a chunk of patterns at a time."""
-        tables = [np.ascontiguousarray(term.basis[self.packing.codes[term.column]].T) for term in design.terms]
+        tables = [np.ascontiguousarray(term.basis.T) for term in design.terms]
         step = max(CELLS_A_CHUNK // design.size, 2_000)
         for start in range(0, len(self), step):
             rows = slice(start, start + step)
@@ -153,32 +159,42 @@ class Patterns:
             matrix[0] = 1
             for term, table in zip(design.terms, tables, strict=True):
                 own = matrix[design.slices[term.name]]
-                table.take(self._packs[self.packing.pack_of[term.column]][rows], axis=1, out=own, mode="clip")
+                table.take(self.codes_of(term.column, rows), axis=1, out=own, mode="clip")
                 if term.column in self.values:
                     own += term.basis[-1][:, None] * self.values[term.column][rows]
             yield rows, matrix
 
-    def _gram_by_crosstabs(self, design: Design, mass: Floats) -> Floats:
-        blocks = []
-        for pack in self.packing.packs_of(design.columns):
-            terms = [term for term in design.terms if self.packing.pack_of[term.column] == pack]
-            basis = np.hstack([term.basis[self.packing.codes[term.column]] for term in terms])
-            blocks.append((self._packs[pack], basis, design.positions(terms)[1:]))
-        ends = np.cumsum([1, *(basis.shape[1] for _, basis, _ in blocks)]).tolist()
+    def _gram_by_crosstabs(self, design: Design, mass: Floats, narrow: Packing) -> Floats:
+        """`narrow` packs the design's terms."""
+        bases = [np.hstack([design.terms[at].basis[narrow.codes[at]] for at in members]) for members in narrow.members]
+        blocks = list(zip(_packed(list(map(self.codes_of, design.columns)), narrow), bases, strict=True))
+        ends = np.cumsum([1, *(basis.shape[1] for basis in bases)]).tolist()
         gram = np.zeros((design.size, design.size))
         gram[0, 0] = mass.sum()
         cells = np.empty(len(self), dtype=np.intp)
-        for first, (codes, basis, _) in enumerate(blocks):
+        for first, (codes, basis) in enumerate(blocks):
             own, size = slice(ends[first], ends[first + 1]), len(basis)
             alone = np.bincount(codes, mass, size)
             gram[own, 0] = gram[0, own] = alone @ basis
             gram[own, own] = basis.T * alone @ basis
-            widest = max(len(other) for _, other, _ in blocks[: first + 1])
+            widest = max(len(other) for other in bases[: first + 1])
             shifted = codes * widest
-            for second, (other_codes, other, _) in enumerate(blocks[:first]):
+            for second, (other_codes, other) in enumerate(blocks[:first]):
                 crosstab = np.bincount(np.add(shifted, other_codes, out=cells), mass, size * widest)
                 block = basis.T @ crosstab.reshape(size, widest)[:, : len(other)] @ other
                 gram[own, ends[second] : ends[second + 1]] = block
                 gram[ends[second] : ends[second + 1], own] = block.T
-        order = np.argsort([0, *(position for _, _, positions in blocks for position in positions)])
-        return gram if np.all(np.diff(order) == 1) else gram[np.ix_(order, order)]
+        return gram
+
+
+def _packed(codes: Sequence[NDArray[np.integer]], packing: Packing) -> list[NDArray[np.intp]]:
+    return [
+        reduce(add, (codes[column] * packing.stride[column] for column in members)).astype(np.intp, copy=False)
+        for members in packing.members
+    ]
+
+
+def _are_equal(first: Effects, second: Effects) -> bool:
+    if first.intercept != second.intercept or first.columns.keys() != second.columns.keys():
+        return False
+    return all(np.array_equal(entries, second.columns[column]) for column, entries in first.columns.items())

@@ -166,11 +166,12 @@ class Posterior:
         """One damped Newton step to the mode under the current smoothing."""
         fitter, design, x, effects = self.fitter, self.design, self.x, self.effects
         prior = self._prior = np.concatenate([[0], *map(self.prior, self.variables)])
+        irls_weights = self.rows * fitter.patterns.irls_weights(fitter.patterns.margins(effects))
         if fresh_hessian:
-            self._information = Information(fitter.patterns, design, x, prior, self.rows)
+            self._information = Information(fitter.patterns, design, x, prior, irls_weights)
         found = (fitter.gradient if exact_gradient else fitter.estimated_gradient)(effects, design.columns)
         self._covariance = Covariance(self._information, design, prior)
-        step = self._newton_step(self.rows * design.pull(found.effects) + prior * x)
+        step = self._newton_step(self.rows * design.pull(found.effects) + prior * x, irls_weights)
 
         def objective(at: Floats) -> float:
             return self.rows * fitter.estimated_loss(design.effects(at)) + float(prior @ at**2) / 2
@@ -186,13 +187,12 @@ class Posterior:
             squares = 2 * fitter.patterns.mean_loss(fitter.patterns.margins(self.effects))
             self.dispersion = min(max(squares * self.rows / max(self.rows - used, 1), 1e-6), 1.0)
 
-    def _newton_step(self, gradient: Floats) -> Floats:
+    def _newton_step(self, gradient: Floats, irls_weights: Floats) -> Floats:
         """Where the covariance is approximate, conjugate gradients correct its step by the working set's Hessian."""
         design, patterns, residual = self.design, self.fitter.patterns, -gradient
         direction = self._covariance.times(design, residual)
         if self._information.is_exact:
             return direction
-        irls_weights = self.rows * patterns.irls_weights(patterns.margins(self.effects))
         step, remaining = np.zeros(design.size), float(residual @ direction)
         enough = STEP_TOLERANCE * remaining + 1e-9
         for _ in range(MOST_CORRECTIONS):

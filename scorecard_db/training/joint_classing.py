@@ -108,7 +108,7 @@ class _Classing:
         if variable.filled_bins < 2 and candidate.kept:
             variable = split_by_own_risk(fine)
         coarse = Smoothed(*smooth_term(variable), None, candidate.kept)
-        in_fine = np.linalg.lstsq(basis, coarse.term.basis[:-1], rcond=1e-10)[0]
+        in_fine = np.asarray(np.linalg.lstsq(basis, coarse.term.basis[:-1], rcond=1e-10)[0], dtype=float)
         smoothing = posterior.smoothing[fine.name]
         if fine.options.smoothing is None:
             with_level = np.column_stack([coarse.term.basis[:-1], fine.is_fitted])

@@ -34,13 +34,17 @@ def problem():
     return patterns, design, x, prior, matrix.T * (chance * (1 - chance)) @ matrix
 
 
+def information_at(patterns, design, x, prior):
+    return Information(patterns, design, x, prior, ROWS * patterns.irls_weights(patterns.margins(design.effects(x))))
+
+
 def dense(found, design):
     return np.array([found.times(design, unit) for unit in np.eye(design.size)])
 
 
 def test_a_small_design_has_its_exact_hessian(problem):
     patterns, design, x, prior, hessian = problem
-    found = Information(patterns, design, x, prior, ROWS)
+    found = information_at(patterns, design, x, prior)
     assert found.is_exact
     np.testing.assert_allclose(dense(found, design), hessian, atol=1e-8)
 
@@ -48,7 +52,7 @@ def test_a_small_design_has_its_exact_hessian(problem):
 def test_a_large_design_is_exact_within_a_variable_and_between_the_curves(problem, monkeypatch):
     patterns, design, x, prior, hessian = problem
     monkeypatch.setattr(information, "SHARED_DIRECTIONS", 0)
-    found, (first, second) = Information(patterns, design, x, prior, ROWS), (design.slices[name] for name in "ad")
+    found, (first, second) = information_at(patterns, design, x, prior), (design.slices[name] for name in "ad")
     approximate = dense(found, design)
     assert not found.is_exact
     assert np.linalg.eigvalsh(approximate)[0] > -1e-8
@@ -61,7 +65,7 @@ def test_a_large_design_is_exact_within_a_variable_and_between_the_curves(proble
 def test_the_covariance_is_the_inverse_before_and_after_a_removal(problem, monkeypatch, shared):
     patterns, design, x, prior, _ = problem
     monkeypatch.setattr(information, "SHARED_DIRECTIONS", shared)
-    found = Information(patterns, design, x, prior, ROWS)
+    found = information_at(patterns, design, x, prior)
     precision, covariance, own = dense(found, design) + np.diag(prior), Covariance(found, design, prior), design.slices
     inverse = np.linalg.inv(precision)
     np.testing.assert_allclose(dense(covariance, design), inverse, atol=1e-10)
@@ -77,7 +81,7 @@ def test_the_covariance_is_the_inverse_before_and_after_a_removal(problem, monke
 
 def test_a_variable_is_credited_with_what_the_card_cannot_make_up_for(problem):
     patterns, design, x, prior, hessian = problem
-    backfit, own = Backfit(design, Information(patterns, design, x, prior, ROWS), hessian @ x), design.slices
+    backfit, own = Backfit(design, information_at(patterns, design, x, prior), hessian @ x), design.slices
     for name, steps in (("a", 3), ("b", 4), ("a", 2)):
         backfit.put(name, Directions(np.eye(BINS - 1)[:, :steps], np.full(steps, 5.0)))
     others = [0, own["a"].start, own["a"].start + 1]

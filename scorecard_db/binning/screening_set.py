@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from scorecard_db.batches import batched
@@ -59,10 +58,11 @@ def _counts(draft: Draft, sample: Sample) -> Floats:
     counted, bins = draft.candidate.counted, draft.bins
     assert counted
     if isinstance(counted, Cells):
-        values, rows = pa.array(counted.highest if bins.closed == "left" else counted.lowest), counted.rows
+        codes = Matcher(bins).positions_of_numbers(counted.highest if bins.closed == "left" else counted.lowest)
+        rows = counted.rows
     else:
-        values, rows = pa.array(counted.values), counted.count * counted.filled_rows / counted.count.sum()
-    codes = Matcher(bins).positions(values)
+        codes = np.array(list(map(Matcher(bins).position, counted.values)))
+        rows = counted.count * counted.filled_rows / counted.count.sum()
     counts = np.array([np.bincount(codes, each, len(bins.ids)) for each in (rows, counted.count, counted.total)], float)
     left = np.array([sample.rows, sample.count, sample.count * sample.mean]) - counts.sum(axis=1)
     counts[:, bins.ids.index(MISSING)] += left * (left[0] > 0.5)

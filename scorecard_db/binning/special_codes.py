@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 
@@ -149,6 +150,10 @@ def _is_erratic(cells: Cells, rows: Sample) -> bool:
     def chi_square(count: Floats, total: Floats) -> float:
         return float(count @ (total / count - rows.mean) ** 2) * rows.rows_per_weight / rows.variance
 
+    def left_by(shape: Shape) -> float:
+        starts = merge_bins(cells.count, cells.total, loss=LINEAR, shape=shape, max_bins=8, min_count=0).starts
+        return whole - chi_square(np.add.reduceat(cells.count, starts), np.add.reduceat(cells.total, starts))
+
     rate = cells.total / cells.count
     size, whole = len(cells.count), chi_square(cells.count, cells.total)
     by_chance = size + 6 * math.sqrt(2 * size)
@@ -158,11 +163,8 @@ def _is_erratic(cells: Cells, rows: Sample) -> bool:
     parabola = np.polyval(np.polyfit(np.arange(size), rate, 2, w=np.sqrt(cells.count)), np.arange(size))
     unexplained = whole - chi_square(cells.count, cells.count * parabola)
     shapes: tuple[Shape, ...] = ("increasing", "decreasing") if size <= FEW_VALUES else ("peak", "valley")
-    for shape in shapes:
-        starts = merge_bins(cells.count, cells.total, loss=LINEAR, shape=shape, max_bins=8, min_count=0).starts
-        explained = chi_square(np.add.reduceat(cells.count, starts), np.add.reduceat(cells.total, starts))
-        unexplained = min(unexplained, whole - explained)
-    return unexplained > by_chance and unexplained - size > 0.2 * (whole - size)
+    limit = max(by_chance, size + 0.2 * (whole - size))
+    return unexplained > limit and all(left_by(shape) > limit for shape in shapes)
 
 
 def _table(candidate: Candidate) -> str:
@@ -232,7 +234,7 @@ def _spikes(cells: Cells, rows: Sample) -> list[int]:
         start = int(np.searchsorted(share_below, share_below[at] - cells.count[at] / cells.count.sum() - 0.05))
         end = int(np.searchsorted(share_below, share_below[at] + 0.05)) + 1
         sides = [side for side in (np.arange(start, at), np.arange(at + 1, min(end, len(share_below)))) if len(side)]
-        if not sides or cells.count[at] < SPIKE_HEIGHT * max(np.median(cells.count[side]) for side in sides):
+        if not sides or any(cells.count[at] < SPIKE_HEIGHT * median(cells.count[side].tolist()) for side in sides):
             continue
         deviations = np.array([_deviation(cells, at, side, rows) for side in sides])
         if np.all(deviations > SPIKE_DEVIATIONS) or np.all(deviations < -SPIKE_DEVIATIONS):

@@ -68,7 +68,10 @@ class Matcher:
             known = [spelled[text] if text in spelled else self.position(text) for text in coded.dictionary.to_pylist()]
             indices = indices.fill_null(-1) if indices.null_count else indices
             return np.asarray(np.array([*known, self._missing], dtype=np.int16).take(indices.to_numpy()))
-        numbers = values.to_numpy(zero_copy_only=False)
+        return self.positions_of_numbers(values.to_numpy(zero_copy_only=False))
+
+    def positions_of_numbers(self, numbers: NDArray[np.float64]) -> NDArray[np.integer]:
+        """A missing value is NaN."""
         found = self._by_counting(numbers) if self._has_few_bins else self._by_search(numbers)
         is_missing = np.isnan(numbers) if self._largest == math.inf else ~(np.abs(numbers) <= self._largest)
         np.putmask(found, is_missing, self._missing)

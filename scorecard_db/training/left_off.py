@@ -13,6 +13,8 @@ from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.training.selection import information_value, woe_or_value
 
 CANDIDATES_AT_ONCE = 32
+MOST_PATTERNS = 20_000
+"""Of more, a sample gives a correlation to about 0.01."""
 ALIKE = 0.3
 """A reason names the closest challenger from this correlation up."""
 
@@ -23,6 +25,7 @@ def left_off_figures(
     """The challenger is the variable on the card whose WOE is most correlated with the candidate's."""
     if not dropped or not on_card:
         return {each.name: LeftOff(iv=_iv_beyond_chance(each)) for each in dropped}
+    patterns = patterns.thinned(MOST_PATTERNS)
     challengers, found = _standardised(on_card, patterns) * patterns.share, {}
     for some in batched(dropped, CANDIDATES_AT_ONCE):
         for variable, alike in zip(some, np.round(_standardised(some, patterns) @ challengers.T, 3), strict=True):

@@ -26,7 +26,7 @@ from scorecard_db.numerics.cuts import Cells
 from scorecard_db.numerics.patterns import Patterns
 from scorecard_db.sql import render
 
-SAMPLE_ROWS = 16_000
+SAMPLE_ROWS = 30_000
 HASHED_COLUMNS = 12
 COLUMNS_A_STATEMENT = 250
 LEAST_DISTINCT = 0.7

@@ -1,5 +1,5 @@
 # Each target makes its own virtual environment, and needs only Python 3.11 or later.
-# test-engines also needs PostgreSQL, MariaDB, Java 17 and Chromium. .ci/run installs them on Debian.
+# test-engines also needs PostgreSQL, MariaDB, MySQL, Trino, Java 17 and Chromium. .ci/run installs them on Debian.
 PYTHON ?= python3
 # Without cached bytecode, each process that a test starts would compile pandas and SciPy anew.
 unexport PYTHONDONTWRITEBYTECODE

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 HOST = "127.0.0.1"
-STARTUP_SECONDS = 120
+STARTUP_SECONDS = 300
 QUICK_JIT = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
 """On small tables, the optimising compiler costs more than it saves.
 

@@ -31,10 +31,20 @@ _REGIONS = ["north", "south", "east", "west", "central"]
 
 
 def loan_book(rows: int = 20_000, seed: int = 0) -> "pd.DataFrame":
-    """Personal loans made in 2023 and 2024, of which about 10% went bad (`bad` is 1).
+    """Make up a book of personal loans from 2023 and 2024, to try the library on. About 10% went bad.
 
-    `bureau_score` is -1 for an applicant with no credit file. `income` and `months_employed` have gaps. `region` has no
-    bearing on risk. Applicants drift over the two years towards higher `utilisation` and more `enquiries`.
+    `bureau_score` is -1 for an applicant with no credit file. `income` and `months_employed` have missing values.
+    `region` has no bearing on risk. Over the two years, applicants drift to higher `utilisation` and more `enquiries`.
+
+    Args:
+        rows: How many loans to make.
+        seed: The same seed gives the same loans.
+
+    Returns:
+        A row a loan. `bad` is 1 for those that went bad.
+
+    Example:
+        >>> loans = sdb.loan_book(5_000)
     """
     frame: pd.DataFrame = loan_table(rows, seed).to_pandas(date_as_object=False)
     return frame

@@ -130,24 +130,66 @@ class ScorecardClassifier(ClassifierMixin, _OnSpec):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the card. The spec's `model.weights` says what kind of weights `sample_weight` holds."""
+        """Fit the card, and keep it as `card_`.
+
+        Args:
+            X: The candidates, as a DataFrame or an array.
+            y: Each row's label, one of two.
+            sample_weight: Row weights. The spec's `model.weights` says what kind they are.
+
+        Returns:
+            This classifier.
+
+        Example:
+            >>> classifier.fit(loans[["age", "home"]], loans["bad"])
+        """
         rows, keywords = self._training_rows(X, y, sample_weight)
         self.card_ = fit(rows, **keywords)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Each row's probability of each of `classes_`."""
+        """Predict each row's probability of each label.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            An array with a column for each of `classes_`.
+
+        Example:
+            >>> classifier.predict_proba(X)[:, 1]
+        """
         check_is_fitted(self, "card_")
         bad = self.card_.score(self._rows(X))["probability"].to_numpy(float)
         return np.column_stack([bad if label == self.bad_ else 1 - bad for label in self.classes_])
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Each row's log-odds of the second of `classes_`. For points, use `card_.score`."""
+        """Predict each row's log-odds. For points, use `card_.score`.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            The log-odds of the second of `classes_`.
+
+        Example:
+            >>> classifier.decision_function(X)
+        """
         tiny = np.finfo(float).eps
         return np.asarray(logit(self.predict_proba(X)[:, 1].clip(tiny, 1 - tiny)))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's likelier label. A lender's cut-off is seldom at even odds: see `card_.evaluate`."""
+        """Predict each row's likelier label. A lender's cut-off is seldom at even odds: see `card_.evaluate`.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            One of `classes_` for each row.
+
+        Example:
+            >>> classifier.predict(X)
+        """
         is_second = self.decision_function(X) > 0
         return np.asarray(self.classes_[is_second.astype(int)])
 
@@ -178,18 +220,48 @@ class WOETransformer(TransformerMixin, _OnSpec):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Find each column's bins and their WOE."""
+        """Find each column's bins and their WOE, and keep them as `bins_`.
+
+        Args:
+            X, y, sample_weight: As in `ScorecardClassifier.fit`.
+
+        Returns:
+            This transformer.
+
+        Example:
+            >>> transformer.fit(loans[["age", "home"]], loans["bad"])
+        """
         rows, keywords = self._training_rows(X, y, sample_weight)
         self.bins_ = bin(rows, **keywords)
         return self
 
     def transform(self, X: Any) -> NDArray[np.float64]:
-        """The WOE of each value, in the columns of `get_feature_names_out`."""
+        """Replace each value by the WOE of its bin.
+
+        Args:
+            X: Rows with the columns that `fit` was given.
+
+        Returns:
+            An array with the columns of `get_feature_names_out`.
+
+        Example:
+            >>> transformer.transform(X)
+        """
         check_is_fitted(self, "bins_")
         return self.bins_.convert(self._rows(X)).to_numpy(float)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[np.object_]:
-        """`woe_<column>` for each column that has bins."""
+        """Name the columns that `transform` gives.
+
+        Args:
+            input_features: The names of the input columns. By default, those that `fit` saw.
+
+        Returns:
+            `woe_<column>` for each column that has bins.
+
+        Example:
+            >>> transformer.get_feature_names_out()
+        """
         check_is_fitted(self, "bins_")
         renamed = dict(zip(_check_feature_names_in(self), _check_feature_names_in(self, input_features), strict=True))
         return np.array([f"woe_{renamed.get(name, name)}" for name in self.bins_.variables], dtype=object)

@@ -27,6 +27,7 @@ def load(path: PathLike) -> "Scorecard | BoostedScorecard":
 
 
 def scorer_of(model: file.SavedModel) -> "Scorecard | BoostedScorecard":
+    """Wrap a saved record in its public class."""
     if isinstance(model, CardRecord):
         from scorecard_db.api.scorecard import Scorecard
 

@@ -68,12 +68,20 @@ def fit(
 
 
 class Scorecard(Scorer):
-    """A fitted card. A row's score is `base_points` plus the points of its bin in each of `variables`."""
+    """A fitted card. A row's score is `base_points` plus the points of its bin in each of `variables`.
+
+    `fit` makes one, and `load` reads a saved one.
+
+    Example:
+        >>> card = sdb.fit(sdb.loan_book(), target="bad")
+        >>> card.table()
+    """
 
     record: CardRecord
 
     @cached_property
     def model(self) -> CardModel:
+        """The `Model` that scores with this card's record."""
         return card_model(self.record)
 
     @property
@@ -155,9 +163,13 @@ class Scorecard(Scorer):
         return tables.by_segment(self.record, tables.step_table)
 
     def correlations(self) -> "pd.DataFrame":
-        """The correlations between the variables' points on the training rows, as a square table.
+        """The correlations between the variables' points on the training rows.
 
-        >>> card.correlations().loc["age", "income"]
+        Returns:
+            A square table, with a row and a column for each variable.
+
+        Example:
+            >>> card.correlations().loc["age", "income"]
         """
         return tables.by_segment(self.record, tables.correlation_table)
 

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 
 class Scorer(Calibratable):
-    """The methods that score take the same options.
+    """Scoring and deployment, for cards and boosted models alike.
+
+    The methods that score take the same options.
 
     `keep` names columns of the source to pass through, `points` adds `points_<variable>`, and `reasons` adds that many
     of `reason_1`, `reason_2`, ... `columns` maps a variable to the column that holds it, or a result to a new name.
@@ -49,6 +51,7 @@ class Scorer(Calibratable):
 
     @property
     def base_points(self) -> float:
+        """The points that every row gets, before those of its variables are added."""
         return int(self.model.base_points) if self.model.whole_points else self.model.base_points
 
     def to_sql(
@@ -296,7 +299,14 @@ class Scorer(Calibratable):
         register_udf(self.model, con, name)
 
     def save(self, path: str | Path) -> None:
-        """Write the model as versioned JSON, which `scorecard_db.load` reads."""
+        """Write the model as versioned JSON, which `scorecard_db.load` reads.
+
+        Args:
+            path: The file to write. It cannot be one that the model was made from.
+
+        Example:
+            >>> card.save("card.json")
+        """
         from scorecard_db.model.file import save
 
         save(self.record, check_output(path, self._made_from))

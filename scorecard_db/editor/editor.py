@@ -49,9 +49,10 @@ class Editor(Generic[Card]):
     Each edit names a variable, takes a `note` that says why, and returns the editor, which shows itself in a notebook.
     Bins are named by the ids in `editor.card.table()`. A refused edit raises `ScorecardError` and changes nothing.
 
-    >>> editor = card.edit(loans)
-    >>> editor.split("age", at=45, note="Policy changes at 45")
-    >>> editor.card.save("edited.json")
+    Example:
+        >>> editor = card.edit(loans)
+        >>> editor.split("age", at=45, note="Policy changes at 45")
+        >>> editor.card.save("edited.json")
     """
 
     def __init__(
@@ -80,13 +81,27 @@ class Editor(Generic[Card]):
         return self._saved is self._history.record
 
     def history(self) -> "pd.DataFrame":
-        """A row an edit, oldest first, with its note and the card's Gini before and after it."""
+        """List the edits so far.
+
+        Returns:
+            A row an edit, oldest first, with its note and the card's Gini before and after it.
+
+        Example:
+            >>> editor.history().tail(1)
+        """
         from scorecard_db.model.tables import edit_table
 
         return edit_table(self._history.record)
 
     def variables(self) -> "pd.DataFrame":
-        """A row a variable, on the card or off it, with the fall in mean loss that it `adds` or would add."""
+        """List the variables, on the card or off it.
+
+        Returns:
+            A row a variable, with the fall in mean loss that it `adds`, or would add if it were on the card.
+
+        Example:
+            >>> editor.variables().query("not on_card")
+        """
         import pandas as pd
 
         self._require_open()
@@ -96,95 +111,217 @@ class Editor(Generic[Card]):
         return listed.rename(columns={"name": "variable", "why": "reason"})
 
     def merge(self, variable: str, bins: Sequence[int], *, note: str = "") -> Self:
-        """Make one bin of several: `editor.merge("age", [2, 3])`.
+        """Make one bin of several.
 
-        Ranges must be neighbours. A missing, special or other bin among them joins the merged bin.
+        Args:
+            variable: The variable to edit.
+            bins: The bins' ids. Ranges must be neighbours. A missing, special or other bin among them joins the rest.
+
+        Example:
+            >>> editor.merge("age", [2, 3])
         """
         return self._edit("merge", self._changes(variable).merge(bins), note)
 
     def split(self, variable: str, at: Cut, *, note: str = "") -> Self:
-        """Add a cut to a number or a date: `editor.split("age", at=45)`."""
+        """Split a bin in two by adding a cut.
+
+        Args:
+            variable: A number or a date on the card.
+            at: The new cut.
+
+        Example:
+            >>> editor.split("age", at=45)
+        """
         return self._edit("split", self._changes(variable).split(at), note)
 
     def move_cut(self, variable: str, cut: Cut, to: Cut, *, note: str = "") -> Self:
-        """Move a cut, between its neighbours: `editor.move_cut("age", 45, to=50)`."""
+        """Move the cut between two bins.
+
+        Args:
+            variable: A number or a date on the card.
+            cut: The cut as it is now.
+            to: Its new value, which must lie between the neighbouring cuts.
+
+        Example:
+            >>> editor.move_cut("age", 45, to=50)
+        """
         return self._edit("move_cut", self._changes(variable).move_cut(cut, to), note)
 
     def regroup(
         self, variable: str, categories: Category | Sequence[Category], to: int | None = None, *, note: str = ""
     ) -> Self:
-        """Move categories to the bin with the id `to`, or to a new one: `editor.regroup("home", ["own"], to=0)`."""
+        """Move categories to another bin.
+
+        Args:
+            variable: The variable to edit.
+            categories: One category, or several.
+            to: The id of the bin that they join. By default, they make a new one.
+
+        Example:
+            >>> editor.regroup("home", ["own"], to=0)
+        """
         return self._edit("regroup", self._changes(variable).regroup(categories, to), note)
 
     def set_shape(self, variable: str, shape: Shape, *, turn: Cut | None = None, note: str = "") -> Self:
-        """Hold risk to a shape along the bins: `editor.set_shape("age", "valley", turn=50)`.
+        """Constrain how risk rises and falls along a variable's bins.
 
-        `turn` is a value in the bin where a peak or a valley turns. Without it, the rows decide.
+        Args:
+            variable: The variable to edit.
+            shape: One of a spec's shapes, such as "peak" or "valley".
+            turn: A value in the bin where a peak or a valley turns. Without it, the rows decide.
+
+        Example:
+            >>> editor.set_shape("age", "valley", turn=50)
         """
         return self._edit("set_shape", self._changes(variable).set_shape(shape, turn), note)
 
     def set_special(self, variable: str, codes: Sequence[Category | Sequence[Category]], *, note: str = "") -> Self:
-        """List all the codes that get bins of their own: `editor.set_special("bureau_score", [-1, 999])`."""
+        """Set a variable's special codes: the values that get bins of their own.
+
+        Args:
+            variable: The variable to edit.
+            codes: All of its codes, including those that it already has.
+
+        Example:
+            >>> editor.set_special("bureau_score", [-1, 999])
+        """
         return self._edit("set_special", self._changes(variable).set_special(codes), note)
 
     def set_treatment(self, variable: str, bin: int | str, treatment: Treatment, *, note: str = "") -> Self:
-        """Say how a missing, special or other bin scores: `editor.set_treatment("income", "missing", "worst")`.
+        """Say how a missing, special or other bin scores.
 
-        `bin` is its id or its label. `treatment` is one of a spec's, or the id of the bin that it is to join.
+        Args:
+            variable: The variable to edit.
+            bin: The bin's id or its label.
+            treatment: One of a spec's treatments, or the id of the bin that it is to join.
+
+        Example:
+            >>> editor.set_treatment("income", "missing", "worst")
         """
         return self._edit("set_treatment", self._changes(variable).set_treatment(bin, treatment), note)
 
     def fix_points(self, variable: str, bin: int | str, points: float | None, *, note: str = "") -> Self:
-        """Fix a bin's points, and fit the rest around them: `editor.fix_points("age", 0, -10)`. None frees them."""
+        """Fix a bin's points, and fit the rest of the card around them.
+
+        Args:
+            variable: The variable to edit.
+            bin: The bin's id or its label.
+            points: Its points, or None to have them fitted again.
+
+        Example:
+            >>> editor.fix_points("age", 0, -10)
+        """
         return self._edit("fix_points", self._changes(variable).fix_points(bin, points), note)
 
     def add(self, variable: str, *, note: str = "") -> Self:
-        """Put a column on the card, with the bins that a fit would give it beside the others: `editor.add("term")`."""
+        """Put a variable on the card, with the bins that a fit would give it beside the others.
+
+        Args:
+            variable: A candidate that is not on the card. `variables()` lists them.
+
+        Example:
+            >>> editor.add("term")
+        """
         self._require_open()
         return self._edit("add", changes.added(self._history.record, variable, self._workbench), note)
 
     def drop(self, variable: str, *, note: str = "") -> Self:
-        """Take a variable off the card: `editor.drop("term")`."""
+        """Take a variable off the card.
+
+        Args:
+            variable: Its name.
+
+        Example:
+            >>> editor.drop("term")
+        """
         return self._edit("drop", changes.dropped(self._history.record, variable), note)
 
     def rebin(self, variable: str, *, max_bins: int | None = None, note: str = "") -> Self:
-        """Bin one variable afresh, beside the others as they stand: `editor.rebin("age", max_bins=4)`."""
+        """Bin one variable afresh, beside the others as they stand.
+
+        Args:
+            variable: The variable to edit.
+            max_bins: The most bins that it may get.
+
+        Example:
+            >>> editor.rebin("age", max_bins=4)
+        """
         return self._edit("rebin", self._changes(variable).rebin(max_bins), note)
 
     def freeze(self, variable: Names = None, *, but: Names = None, note: str = "") -> Self:
-        """Keep variables' points as they are through later edits: `editor.freeze(but="age")`.
+        """Keep variables' points as they are through later edits.
 
-        It freezes those that are named, or else all. Those in `but` are left free, and are unfrozen if need be.
+        Args:
+            variable: The variable or variables to freeze. By default, all.
+            but: Those to leave free. They are unfrozen if need be.
+
+        Example:
+            >>> editor.freeze(but="age")
         """
         return self._edit("freeze", changes.frozen(self._history.record, variable, but), note)
 
     def unfreeze(self, variable: Names = None, *, note: str = "") -> Self:
-        """Fit the named variables again, or all that are frozen: `editor.unfreeze()`."""
+        """Let frozen variables be fitted again.
+
+        Args:
+            variable: The variable or variables to free. By default, all that are frozen.
+
+        Example:
+            >>> editor.unfreeze("income")
+        """
         return self._edit("unfreeze", changes.unfrozen(self._history.record, variable), note)
 
     def undo(self) -> Self:
-        """Go back to the card before the last edit."""
+        """Go back to the card before the last edit.
+
+        Example:
+            >>> editor.drop("term").undo()
+        """
         self._history.undo()
         return self._changed()
 
     def redo(self) -> Self:
-        """Make again the edit that was last undone."""
+        """Make again the edit that was last undone.
+
+        Example:
+            >>> editor.undo().redo()
+        """
         self._history.redo()
         return self._changed()
 
     def note(self, text: str, step: int | None = None) -> Self:
-        """Replace the note on an edit: the last, or the one with this `step` in `history()`."""
+        """Replace the note on an edit.
+
+        Args:
+            text: The new note.
+            step: The edit's `step` in `history()`. By default, the last edit.
+
+        Example:
+            >>> editor.note("Agreed with credit policy")
+        """
         self._history.note(text, step)
         return self._changed()
 
     def save(self) -> None:
-        """Write the card to the `out` that the editor was opened with. Each edit does so too."""
+        """Write the card to the `out` that the editor was opened with. Each edit does so too.
+
+        Example:
+            >>> card.edit(loans, out="edited.json").save()
+        """
         if self._out is None:
             raise ScorecardError('the editor was opened without out=. Use editor.card.save("edited.json").')
         self._changed()
 
     def serve(self, port: int = 0, *, on_ready: Callable[[str], object] = print) -> None:
-        """Show the editor as a page on this machine, until Ctrl-C. `on_ready` is given its address."""
+        """Show the editor as a page on this machine, until Ctrl-C. It needs the extra `editor`.
+
+        Args:
+            port: The port to listen on. By default, any free one.
+            on_ready: Called with the page's address.
+
+        Example:
+            >>> editor.serve(port=8080)
+        """
         import_extra("aiohttp", "editor")
         from scorecard_db.editor.server import serve
 
@@ -192,7 +329,11 @@ class Editor(Generic[Card]):
         serve(self._screen(), port, on_ready)
 
     def close(self) -> None:
-        """Drop the editor's copy of the rows. `card` and `history()` stay. Leaving a `with` block does the same."""
+        """Drop the editor's copy of the rows. `card` and `history()` stay. Leaving a `with` block does the same.
+
+        Example:
+            >>> editor.close()
+        """
         self._close()
 
     def __enter__(self) -> Self:

@@ -40,12 +40,20 @@ _FEWEST_ROWS = 20
 
 @dataclass(frozen=True, repr=False)
 class Charts:
-    """Each method gives a matplotlib figure. Those that draw one sample take its name, and default to the last."""
+    """A model's charts, as `card.charts` gives them.
+
+    Each method returns a matplotlib figure. Those that draw one sample take its name as `sample`, and default to the
+    last. Those that draw one variable take its `name`.
+
+    Example:
+        >>> card.charts(loans).roc().savefig("roc.png")
+    """
 
     review: Review
 
     @property
     def model(self) -> Model:
+        """The model that is drawn."""
         return self.review.model
 
     def __repr__(self) -> str:
@@ -56,6 +64,7 @@ class Charts:
 
     @styled
     def roc(self) -> Chart:
+        """Draw each sample's ROC curve: the share of bads declined against the share of goods declined."""
         chart, axes = square("ROC curve", "Goods declined", "Bads declined", "xy")
         for name, found in self._evaluations("roc", logistic=True).items():
             goods, bads = (np.append(1, 1 - found.cutoffs[key]) for key in ("good_approved", "bad_approved"))
@@ -66,6 +75,7 @@ class Charts:
 
     @styled
     def ks(self, sample: str | None = None) -> Chart:
+        """Draw the shares of goods and of bads approved at each cut-off. KS is the widest distance between them."""
         name, found = self._one("ks", sample, logistic=True)
         chart, axes = square(f"KS, {clipped(name)}", "Cut-off", "Approved", "y")
         scores, goods, bads = (found.cutoffs[key].to_numpy() for key in ("cutoff", "good_approved", "bad_approved"))
@@ -80,7 +90,7 @@ class Charts:
 
     @styled
     def distribution(self, sample: str | None = None) -> Chart:
-        """Of the goods and the bads, or under the linear loss of all rows."""
+        """Draw a histogram of the scores of the goods and the bads, or under the linear loss of all rows."""
         name, found = self._one("distribution", sample)
         chart, axes = square(f"Score distribution, {clipped(name)}", "Score", "Share of the class", "y")
         scores = found.cutoffs["cutoff"].to_numpy()
@@ -99,6 +109,7 @@ class Charts:
 
     @styled
     def calibration(self) -> Chart:
+        """Draw each score band's observed outcome, with its 95% interval, against the predicted one."""
         logistic = self.model.loss.has_classes
         chart, axes = square("Calibration by score band", "Predicted", "Observed, with 95% interval", "xy" * logistic)
         for name, found in self._evaluations("calibration").items():
@@ -116,6 +127,7 @@ class Charts:
 
     @styled
     def gains(self) -> Chart:
+        """Draw the share of the bads, or of the target's total, that the riskiest rows capture."""
         logistic = self.model.loss.has_classes
         captured = "Bads captured" if logistic else "Share of the target's total"
         chart, axes = square("Cumulative gains", "Rows, riskiest first", captured, "xy")
@@ -128,6 +140,7 @@ class Charts:
 
     @styled
     def cutoffs(self) -> Chart:
+        """Draw the bad rate, or the mean target, of the approved rows against the approval rate."""
         logistic = self.model.loss.has_classes
         outcome = "Bad rate" if logistic else "Mean"
         chart, axes = square("Cut-off trade-off", "Approval rate", f"{outcome} of the approved", "x" + "y" * logistic)

@@ -34,7 +34,12 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Verification:
-    """What `verify` found. It is true if nothing differs, and it prints the verdict and the first differences."""
+    """What `verify` found. It is true if nothing differs, and it prints the verdict and the first differences.
+
+    Example:
+        >>> found = card.verify()
+        >>> found.passed, found.differences
+    """
 
     probes: int
     """How many probe rows were tried."""

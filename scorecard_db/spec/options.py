@@ -48,7 +48,7 @@ class ModelOptions(Record):
     weights: Literal["frequency", "sampling"] = "sampling"
     """Left out, a table of rates and whole counts has frequency weights."""
     effective_rows: float | None = Field(None, ge=1, le=1e15)
-    """How many rows' worth of evidence the table holds, where its weights do not say."""
+    """The table's effective sample size, where its weights do not say."""
     working_set: int = Field(20_000_000, ge=1_000, le=1_000_000_000)
     """The most cells (patterns x variables) that Python holds. Past it, passes in SQL finish the fit."""
 
@@ -181,7 +181,15 @@ class Reasons(Record):
 
 
 class Spec(Record):
-    """Everything about a fit but its rows and its target."""
+    """The options of a fit: everything about it but its rows and its target. docs/spec.md lists the keys.
+
+    Wherever a `spec` is taken, a dict or a TOML or JSON path with the same keys will do. A fitted card's `spec` has
+    every choice pinned, so it fits the same card again.
+
+    Example:
+        >>> spec = sdb.Spec.model_validate({"binning": {"max_bins": 5}})
+        >>> card = sdb.fit(loans, target="bad", spec=spec)
+    """
 
     format: Literal[2] | None = None
     """A pinned spec states its format, so that it fits the same card after defaults change."""
@@ -229,7 +237,7 @@ class Spec(Record):
 
     @property
     def expressions(self) -> dict[str, str]:
-        """Those of the derived characteristics, by name."""
+        """The expression of each derived characteristic, by its name."""
         return {name: options.expression for name, options in self.variables.items() if options.expression}
 
     @property

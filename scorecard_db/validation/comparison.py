@@ -27,7 +27,13 @@ _HEADLINES = ("gini", "ks", "log_loss", "r2", "rmse", "rank_correlation")
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """Each table lists only what differs, but for `performance`."""
+    """What changed from one card to another, as `compare` gives it. Print it to read the changes.
+
+    Each table lists only what differs, except `performance`.
+
+    Example:
+        >>> card.compare(edited).variables
+    """
 
     base_points: tuple[float, float]
     settings: dict[str, tuple[str, str]]

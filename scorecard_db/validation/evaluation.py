@@ -36,6 +36,10 @@ class Evaluation:
     """A model's figures and tables on one sample, as `evaluate` gives them.
 
     A figure is NaN where it has no meaning: the AUC of one class or of the linear loss, or the R² of the logistic.
+
+    Example:
+        >>> found = card.evaluate(loans)
+        >>> found.gini, found.gini_interval
     """
 
     rows: int
@@ -80,18 +84,31 @@ class Evaluation:
 
     @property
     def auc_interval(self) -> Interval:
+        """The 95% interval of the AUC, as (low, high)."""
         return self.interval("auc")
 
     @property
     def gini_interval(self) -> Interval:
+        """The 95% interval of the Gini, as (low, high)."""
         return self.interval("gini")
 
     @property
     def ks_interval(self) -> Interval:
+        """The 95% interval of the KS, as (low, high)."""
         return self.interval("ks")
 
     def interval(self, figure: str) -> Interval:
-        """The 95% interval of "auc", "gini" or "ks"."""
+        """The 95% interval of a figure.
+
+        Args:
+            figure: "auc", "gini" or "ks".
+
+        Returns:
+            (low, high). Both are NaN where the figure has no interval.
+
+        Example:
+            >>> low, high = card.evaluate(loans).interval("gini")
+        """
         return self.figures.get(f"{figure}_low", math.nan), self.figures.get(f"{figure}_high", math.nan)
 
     @property
@@ -101,7 +118,17 @@ class Evaluation:
         return pd.DataFrame([{"segment": label} | part._headline() for label, part in parts])
 
     def table(self, name: str) -> pd.DataFrame:
-        """One of the tables, such as "gains". Where there are segments, it has the rows of each after those of all."""
+        """One of the evaluation's tables, by name.
+
+        Args:
+            name: Such as "summary", "gains" or "cutoffs".
+
+        Returns:
+            The table. Where there are segments, the rows of each come after those of the whole sample.
+
+        Example:
+            >>> card.evaluate(loans).table("gains")
+        """
         if name not in TABLES:
             raise ScorecardError(f"an evaluation has no table {name!r}. {suggest(name, TABLES)}")
         if (whole := getattr(self, name)) is None:

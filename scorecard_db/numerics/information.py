@@ -143,7 +143,8 @@ class Covariance:
         for name, at in parts(design).items():
             block = information.blocks[name]
             own = block.own + np.diag(prior[at])
-            covariance, shared = np.linalg.inv(own), slice(start, start + block.loadings.shape[1])
+            covariance = np.asarray(np.linalg.inv(own), dtype=float)
+            shared = slice(start, start + block.loadings.shape[1])
             root = np.linalg.cholesky(block.loadings.T @ covariance @ block.loadings)
             loadings = np.linalg.solve(root, block.loadings.T).T
             precision[shared] = root.T @ precision[shared]
@@ -178,7 +179,8 @@ class Covariance:
         own, shared = design.slices[name], self._alone[name].shared
         gain = self._of_shared[:, shared] @ np.linalg.inv(self._of_shared[shared, shared])
         moved = gain @ (x[own] @ self._alone[name].loadings)
-        x = x - np.concatenate([self._alone[each].moves @ moved[self._alone[each].shared] for each in parts(design)])
-        x[own] = 0
+        steps = [self._alone[each].moves @ moved[self._alone[each].shared] for each in parts(design)]
+        without: Floats = x - np.concatenate(steps)
+        without[own] = 0
         self._of_shared = blas.dgemm(-1, gain, self._of_shared[shared].copy(), 1, self._of_shared, overwrite_c=True)
-        return x
+        return without

@@ -44,13 +44,13 @@ class Input:
     """An expression or several characteristics read it, and each matches its text in its own way."""
 
     def read(self, column_sql: str, dialect: Dialect) -> str:
-        """SQL for its value, from SQL for its column."""
+        """SQL for this input's value, given SQL for its column."""
         if self.is_shared and self.binning.value_type == "text":
             return dialect.to_text(column_sql)
         return read_for_bins(column_sql, self.binning, dialect)
 
     def tested(self, value_sql: str, bins: Bins, dialect: Dialect) -> str:
-        """From what `read` gives, SQL for what the rules of some bins of this column test."""
+        """SQL for the value in the form that these bins' rules test. `value_sql` is what `read` gives."""
         return read_for_bins(value_sql, bins, dialect) if self.is_shared and bins.value_type == "text" else value_sql
 
 
@@ -162,7 +162,7 @@ class Model(ABC):
         """The same points in Python, as [characteristic, row], from each input's doubles or strings."""
 
     def row_points(self, values: Sequence[Value | None]) -> list[float]:
-        """The same points for one row, from Python values. A model can override it with a quicker way."""
+        """Each characteristic's points for one row of Python values. A model can override it with a quicker way."""
         return self.points(self.row_arrays(values)).ravel().tolist()
 
     def row_arrays(self, values: Sequence[Value | None]) -> list["pa.Array"]:
@@ -179,11 +179,11 @@ class Model(ABC):
         raise NotImplementedError
 
     def bin_id_arrays(self, values: Sequence["pa.Array"]) -> list["NDArray[np.int64]"]:
-        """The same ids in Python. Only a model whose `shortfalls` name bins needs them."""
+        """Each row's bin ids, found in Python. Only a model whose `shortfalls` name bins needs them."""
         raise NotImplementedError
 
     def row_bin_ids(self, values: Sequence[Value | None]) -> list[int]:
-        """The same ids for one row. A model can override it with a quicker way."""
+        """The bin ids of one row. A model can override it with a quicker way."""
         return [ids.item() for ids in self.bin_id_arrays(self.row_arrays(values))]
 
     @property
@@ -254,7 +254,7 @@ def add_up(addends: Sequence[_Addend], flat_sum: Callable[[Sequence[_Addend]], _
 
 
 def sum_sql(addends: Sequence[str]) -> str:
-    """In brackets, unless there is only one."""
+    """SQL for the sum of the addends. It is in brackets, unless there is only one."""
     return add_up(addends, lambda some: f"({' + '.join(some)})" if len(some) > 1 else some[0])
 
 

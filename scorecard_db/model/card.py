@@ -154,7 +154,7 @@ class Performance(Record):
     """The figures are those of a model to compare with, such as the plain card or the teacher."""
 
     def ranking_only(self) -> Self:
-        """Without the figures that depend on the level of the probabilities."""
+        """A copy without log loss and Brier score, which depend on the level of the probabilities."""
         figures = {name: value for name, value in self.figures.items() if name not in ("log_loss", "brier")}
         return self if self.other_model else self.model_copy(update={"figures": figures})
 

@@ -61,7 +61,7 @@ class Matcher:
         return self._first + bisect_right(self._starts, value) if found is None else found
 
     def positions(self, values: pa.Array) -> NDArray[np.integer]:
-        """The same for each value of an array."""
+        """Each value's bin, as an index into `bins.ids`."""
         if not self._numeric:
             coded = values if isinstance(values, pa.DictionaryArray) else values.dictionary_encode("encode")
             spelled, indices = self._by_spelling, coded.indices
@@ -71,7 +71,7 @@ class Matcher:
         return self.positions_of_numbers(values.to_numpy(zero_copy_only=False))
 
     def positions_of_numbers(self, numbers: NDArray[np.float64]) -> NDArray[np.integer]:
-        """A missing value is NaN."""
+        """Each number's bin, as an index into `bins.ids`. NaN stands for a missing value."""
         found = self._by_counting(numbers) if self._has_few_bins else self._by_search(numbers)
         is_missing = np.isnan(numbers) if self._largest == math.inf else ~(np.abs(numbers) <= self._largest)
         np.putmask(found, is_missing, self._missing)

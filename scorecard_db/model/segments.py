@@ -39,7 +39,9 @@ def as_one_card(card: CardRecord) -> CardRecord:
 
 
 class SegmentedModel(CardModel):
-    """It scores as one long card, on which a characteristic gives no points outside its own segment.
+    """The model of a card that has segments.
+
+    It scores as one long card, on which a characteristic gives no points outside its own segment.
 
     The first characteristic is the segment itself. Its bins are the segments, and its points their base points. Then
     come the characteristics of each segment's card, with names such as "age [thin file]".
@@ -106,7 +108,7 @@ class SegmentedModel(CardModel):
 
     @property
     def shortfalls(self) -> list[Shortfall]:
-        """Each counts only in its characteristic's bins, and so only in its own segment."""
+        """The parts of the reasons. Each counts only in its characteristic's bins, and so only in its own segment."""
         every_bin = [tuple(each.binning.ids) for each in self.characteristics]
         return [replace(each, bins=each.bins or every_bin[each.characteristic]) for each in super().shortfalls]
 
@@ -144,7 +146,10 @@ def _in_segment(characteristic: Characteristic, segment: str, share: float) -> C
 
 
 def _over_all_rows(column: Input, by_segment: Sequence[Mapping[str, Input]], shares: Sequence[float]) -> Input:
-    """With the most that was missing or unseen in training. In a segment that does not read it, all may have been."""
+    """Combine an input's shares of missing and unseen training values over all the segments.
+
+    They are upper bounds: in a segment that does not read the column, any row may have been missing or unseen.
+    """
     uses = [inputs.get(column.name) for inputs in by_segment]
     missing = [1 if use is None or use.missing_share is None else use.missing_share for use in uses]
     unseen = [1 if use is None else use.unseen_share for use in uses]

@@ -41,7 +41,7 @@ def bin_rows(variable: Characteristic, *, continuous: bool = False, whole_points
 
 
 def card_rows(model: CardRecord) -> dict[str, list[Row]]:
-    """By variable."""
+    """The rows of the card's table, one for each bin, by variable name."""
     continuous, whole = model.loss == "linear", CardModel(model).whole_points
     return {one.name: bin_rows(one, continuous=continuous, whole_points=whole) for one in model.variables}
 
@@ -120,7 +120,7 @@ def dropped_table(model: CardRecord | TreesRecord) -> "pd.DataFrame":
 
 
 def correlation_table(model: CardRecord) -> "pd.DataFrame":
-    """Square, with a row and a column for each variable whose correlations the card records."""
+    """A square table of the correlations that the card records between its variables."""
     below = model.correlations
     names = [variable.name for variable in model.variables[: len(below)]]
     rows = [
@@ -170,7 +170,7 @@ def _records(records: Iterable[Record], kind: type[Record], floats: Sequence[str
 
 
 def _frame(rows: list[Row], columns: Sequence[str], floats: Sequence[str] = ()) -> "pd.DataFrame":
-    """`floats` may be None throughout, and are numbers all the same."""
+    """Make a DataFrame of the rows. The columns in `floats` are numeric even if they hold only None."""
     import pandas as pd
 
     return pd.DataFrame(rows, columns=list(columns)).astype(dict.fromkeys(floats, "float64"))

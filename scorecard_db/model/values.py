@@ -53,7 +53,7 @@ class CharacteristicValues:
         return [Stage("derived", columns, notes, fenced=dialect.lateral)], [f"s.{alias}" for alias in columns]
 
     def arrays(self, values: Sequence["pa.Array"]) -> list["pa.Array"]:
-        """The same values in Python."""
+        """Each characteristic's values, computed in Python."""
         by_name = self._by_name(values)
         return [array_of(each, by_name) for each in self.characteristics]
 

@@ -12,7 +12,7 @@ NO_BAND = -1
 
 
 class Variable(Record):
-    """By default, its value is the column that has its name."""
+    """A named value and its bins. By default, the value is the column of that name."""
 
     name: str
     column: str | None = None
@@ -65,7 +65,7 @@ class Axis(Variable):
         return len({*self.bands} - {NO_BAND})
 
     def label(self, band: int) -> str:
-        """Such as `age: [25, 35) or missing`."""
+        """The label of a band, such as `age: [25, 35) or missing`."""
         listed = [
             self.binning.label(bin_id) for bin_id, own in zip(self.binning.ids, self.bands, strict=True) if own == band
         ]

@@ -72,7 +72,10 @@ def verify_deployed(
 
 
 def _opened(rows: object, engine: Engine, read: ReadOptions | None, usage: Usage) -> AbstractContextManager[Source]:
-    """Only DuckDB reads files and frames, so beside another engine they get a DuckDB of their own."""
+    """Open the rows as a source.
+
+    Only DuckDB reads files and frames, so beside another engine they get a DuckDB of their own.
+    """
     in_database = (isinstance(rows, str) and not is_file_name(rows)) or library_of(rows) == "pyspark"
     con = engine if in_database or isinstance(engine, DuckDBEngine) else None
     return open_source(rows, con=con, read=read, usage=usage)
@@ -127,7 +130,7 @@ class _Comparison:
 
 
 def _differences(layout: Layout, listed: Sequence[Row], present: Mapping[str, str], dialect: Dialect) -> pd.DataFrame:
-    """A row a wrong result. A key that is lost, repeated or unknown has one row, whose column is "rows"."""
+    """List the wrong results, one to a row. A lost, repeated or unknown key gets one row, whose column is "rows"."""
     wrong = [row for row in listed if row["differs"]]
     causes, records = _inferred_causes(layout, listed, dialect), []
     for row in wrong:

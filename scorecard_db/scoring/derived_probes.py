@@ -70,7 +70,7 @@ def crossed_rows(axes: tuple[Axis, Axis], cells: Mapping[str, Sequence[Value | N
 
 
 def _beside_cuts(expression: Expression, bins: Bins, rows: Sequence[Row], values: NDArray[np.float64]) -> Iterator[Row]:
-    """For each cut, the nearest rows on either side are brought together by halves."""
+    """Find rows just on either side of each cut, by bisecting between the nearest rows that are known."""
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
     places = np.searchsorted(values[order], bins.cuts, bins.closed)
     pairs = {

@@ -43,7 +43,10 @@ class Finisher:
         self.needs_bin_ids = bool(model.segments or (reasons and self.ranking.by_bin))
 
     def results(self, score: Floats, itemised: Floats, bin_ids: Any) -> list[Result]:
-        """In the order of `Model.outputs`. `itemised` and `bin_ids`, if needed, are [characteristic, row]."""
+        """Turn scores into the output columns.
+
+        In the order of `Model.outputs`. `itemised` and `bin_ids`, if needed, are [characteristic, row].
+        """
         model = self.model
         found = [Result(score.astype(self.kind)), Result(model.curve.at(score) if model.curve else score)]
         if model.grade_bounds:
@@ -111,7 +114,10 @@ class Finisher:
 def score_arrays(
     model: Model, values: Sequence[pa.Array], rows: int, *, points: bool = False, reasons: int = 0
 ) -> list[pa.Array]:
-    """In the order of `Model.outputs`. Values are doubles or strings, as `read_value` gives them."""
+    """Score rows in Python, and give an array for each of `Model.outputs`.
+
+    The values are doubles or strings, as `read_value` gives them.
+    """
     finisher = Finisher(model, points=points, reasons=reasons)
 
     def of_slice(start: int) -> list[Result]:

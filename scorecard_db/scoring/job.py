@@ -40,7 +40,7 @@ class Job:
         return self.projection.select(self.engine.dialect, self._source.relation, self._kept)
 
     def batches(self) -> Iterator[pa.Table]:
-        """At least one, so that even no rows have their columns."""
+        """Yield the results in batches. There is at least one, so that an empty source still gives the columns."""
         announce("scoring", 0.4)
         sql, finish = self._plan(self._kept_for_python())
         batch = None

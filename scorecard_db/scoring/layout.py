@@ -55,7 +55,7 @@ class Layout(Projection):
         return cls(model.inputs, names_in(keep), read_from, tuple(results), model, points, reasons)
 
     def numbered(self) -> "Layout":
-        """With short names for its results, which every engine allows."""
+        """A copy whose results are named result_0, result_1, ..., which every engine allows."""
         return replace(self, results=tuple(f"result_{position}" for position in range(len(self.outputs))))
 
     @property

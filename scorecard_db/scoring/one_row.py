@@ -30,7 +30,7 @@ _ABSENT = object()
 
 
 class _NotPlain(Exception):
-    """Reading this cell takes the rules for the cells of a table."""
+    """Raised for a cell that only the slower rules for tables can read."""
 
 
 class RowScorer:
@@ -71,7 +71,10 @@ class RowScorer:
         return row
 
     def _as_a_table(self, applicant: Mapping[str, object]) -> dict[str, Any]:
-        """For a cell such as "1,200 EUR", or a name in other letter case. The result or refusal is that of `score`."""
+        """Score the applicant as a table of one row, with the result or refusal that `score` gives.
+
+        This is for a cell such as "1,200 EUR", or a name in other letter case.
+        """
         from scorecard_db.scoring.frames import applicant_frame, scored_table
 
         (row,) = scored_table(self.layout, applicant_frame(applicant), None, None).to_pylist()

@@ -25,7 +25,10 @@ _COMPARISONS = {"<": "lessThan", "<=": "lessOrEqual"}
 
 
 def to_pmml(card: CardRecord, reasons: int = 4) -> str:
-    """Its outputs are `score`, `probability` (or `prediction`) and `reason_1`, `reason_2`, ..."""
+    """Write a card as a PMML document.
+
+    Its outputs are `score`, `probability` (or `prediction`) and `reason_1`, `reason_2`, ...
+    """
     check_count(reasons)
     if not card.variables:
         raise ScorecardError("a PMML Scorecard needs a variable, and this card has none: every row scores its base.")
@@ -98,7 +101,7 @@ def _field_of(variable: Variable, fields: Fields) -> str:
 
 
 def _add_outputs(output: Element, model: Model, names: FieldNames, reasons: int) -> Element | None:
-    """Gives the field for the segment's name, still empty, if the model has segments."""
+    """Add the output fields. Returns the one for the segment's name, still empty, if the model has segments."""
     score = names.new("score")
     add(output, "OutputField", name=score, feature="predictedValue", **NUMBER)
     if (curve := model.curve) is None:

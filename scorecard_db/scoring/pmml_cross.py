@@ -13,7 +13,7 @@ from scorecard_db.sql.values import BOOLEAN_SPELLINGS
 
 
 def add_cell(fields: Fields, axes: tuple[Axis, Axis], read: Sequence[str], name: str) -> str:
-    """Gives the field that holds the number of a row's cell. `read` has the field that each axis's rules test."""
+    """Add a field for the number of a row's cell, and return its name. `read` has the field that each axis tests."""
     first, second = (
         fields.add(f"{name}_band", NUMBER, _band(axis, field)) for axis, field in zip(axes, read, strict=True)
     )

@@ -16,7 +16,10 @@ Argument = Element | str | float
 
 
 class FieldNames:
-    """Inputs and outputs share one set of names, so beside a column called `score` the output is `card_score`."""
+    """Hands out field names that are not yet taken.
+
+    Inputs and outputs share one set of names, so beside a column called `score` the output is `card_score`.
+    """
 
     def __init__(self, inputs: Iterable[str]) -> None:
         self._taken = set(inputs)

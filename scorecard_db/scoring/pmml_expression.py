@@ -29,7 +29,7 @@ _UNKNOWN = 0.5
 
 
 def add_expression(fields: Fields, expression: Expression, name: str) -> str:
-    """Gives the field that holds its result."""
+    """Add the derived fields that compute an expression, and return the name of the one with its result."""
 
     def derived(node: Node, args: Sequence[str]) -> str:
         return fields.add(f"{name}_step", TEXT if node.type == "text" else NUMBER, value(node, args))

@@ -12,7 +12,7 @@ from scorecard_db.sql.values import MISSING_MARKERS
 
 
 def add_data_field(dictionary: Element, column: Input) -> None:
-    """Dates and booleans come in as text, since not every evaluator has those types right."""
+    """Declare an input field. Dates and booleans come in as text, since not every evaluator has those types right."""
     kind = column.binning.value_type
     field = add(dictionary, "DataField", name=column.name, **(NUMBER if kind == "number" else TEXT))
     missing = ["NaN" if kind == "number" else ""]
@@ -59,7 +59,7 @@ def field_value(value: float, kind: str) -> float:
 
 
 def _key(field: str, keys: CategoryKeys) -> Element:
-    """As `CategoryKeys.key`. An `if` with no third argument gives a missing value."""
+    """PMML for a text's key, as in `CategoryKeys.key`. An `if` with no third argument gives a missing value."""
     trimmed = lowered = replaced(field, r"(?s)\A(.*?)\x20*\z", "$1")
     if keys.lowers:
         capitals = dict(keys.capitals)
@@ -80,6 +80,6 @@ def replaced(value: Argument, pattern: str, replacement: str) -> Element:
 
 
 def is_among(value: Argument, spellings: Iterable[str]) -> Element:
-    """By a pattern, since an evaluator may trim a constant."""
+    """PMML that tests whether a value is one of these. It uses a pattern, since an evaluator may trim a constant."""
     escaped = ("".join(each if each.isalnum() else rf"\x{{{ord(each):x}}}" for each in one) for one in spellings)
     return apply("matches", expression(value), text(rf"\A(?:{'|'.join(escaped)})\z"))

@@ -21,12 +21,15 @@ class Projection(ABC):
     results: tuple[str, ...]
 
     def with_kept(self, available: Sequence[str]) -> Self:
-        """With `*` spelled out."""
+        """A copy in which `*` among the kept columns is replaced by the `available` names."""
         names = [name for kept in self.keep for name in (available if kept == "*" else [kept])]
         return replace(self, keep=tuple(dict.fromkeys(names)))
 
     def kept_names(self) -> list[str]:
-        """A kept column that is called `score`, say, comes out as `input_score`."""
+        """The output names of the kept columns.
+
+        A kept column that is called `score`, say, comes out as `input_score`.
+        """
         taken = set(map(str.casefold, self.results))
         names = []
         for name in self.keep:
@@ -37,7 +40,7 @@ class Projection(ABC):
         return names
 
     def select(self, dialect: Dialect, relation: str, kept: Sequence[str] | None = None) -> str:
-        """`kept` is SQL over `t` for the kept columns, where that is more than their names."""
+        """The SELECT over `relation`. `kept` is SQL over `t` for the kept columns, if their names will not do."""
         if kept is None:
             kept = [f"t.{dialect.column(name)}" for name in self.keep]
         columns = [f"t.{dialect.column(name)}" for name in self.columns]
@@ -67,4 +70,7 @@ class Projection(ABC):
     def _select(
         self, dialect: Dialect, relation: str, columns: Sequence[str], kept: Mapping[str, str], names: Sequence[str]
     ) -> str:
-        """All in SQL: the variables' columns, the kept columns by their new names, and the results' names."""
+        """Write the SELECT.
+
+        All in SQL: the variables' columns, the kept columns by their new names, and the results' names.
+        """

@@ -11,7 +11,7 @@ from scorecard_db.sql import Dialect, macro, render
 
 
 def read_values(inputs: Sequence[Input], columns: Sequence[str], dialect: Dialect) -> list[str]:
-    """From SQL for each input's column, SQL for its value."""
+    """SQL for each input's value, given SQL for its column."""
     return [each.read(column, dialect) for each, column in zip(inputs, columns, strict=True)]
 
 
@@ -27,7 +27,9 @@ def scoring_select(
     reasons: int,
     outer: str = "",
 ) -> str:
-    """`columns` and the values of `kept` are SQL over `t`. `names` are the results' names, in SQL like kept's keys.
+    """Write the SELECT that scores the rows of `relation`.
+
+    `columns` and the values of `kept` are SQL over `t`. `names` are the results' names, in SQL like kept's keys.
 
     `outer` is a SELECT over the results, as `card_scored`. Not every engine takes a WITH inside a subquery.
     """
@@ -79,7 +81,10 @@ def score_expression(model: Model, dialect: Dialect, columns: Sequence[str]) -> 
 
 
 def _stages(model: Model, dialect: Dialect, columns: Sequence[str], *, points: bool, reasons: int) -> list[Stage]:
-    """The first reads the columns. The last has `score`, and if asked p0, p1, ... and place1, place2, ..."""
+    """The nested SELECTs of the scoring query.
+
+    The first reads the columns. The last has `score`, and if asked p0, p1, ... and place1, place2, ...
+    """
     values = {f"f{index}": value for index, value in enumerate(read_values(model.inputs, columns, dialect))}
     # A lateral subquery's fences cost a filter nothing, so there each value and the score are computed only once.
     inputs = Stage("values", values, fenced=dialect.lateral)

@@ -29,7 +29,7 @@ class Reason:
 
 @dataclass(frozen=True)
 class Ranking:
-    """shortfall = sign x (baseline - points)."""
+    """How a model's reasons are ranked. A shortfall is sign x (baseline - points)."""
 
     reasons: tuple[Reason, ...]
     baselines: tuple[float, ...]
@@ -44,7 +44,10 @@ class Ranking:
         return sorted({part.characteristic for each in self.reasons for part in each.parts if part.bins is not None})
 
     def rank_at_no_points(self, reason: Reason) -> int:
-        """For whole points. Each point that the row gains on the baseline takes len(reasons) off it."""
+        """A reason's rank where its points are 0, on a card with whole points.
+
+        Each point that the row gains on the baseline takes len(reasons) off the rank.
+        """
         return (math.ceil(self.sign * reason.baseline) - 1) * len(self.reasons) + reason.place
 
 

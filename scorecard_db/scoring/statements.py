@@ -22,7 +22,10 @@ def view_sql(projection: Projection, dialect: Dialect, source: str, view: str, *
 
 
 def dbt_model(projection: Projection, dialect: Dialect, source: str) -> str:
-    """`applications` is another model, and `raw.applications` a table of the dbt source `raw`."""
+    """Write the query as a dbt model that reads `source`.
+
+    A source such as `applications` is another model, and `raw.applications` a table of the dbt source `raw`.
+    """
     parts = source.split(".")
     if len(parts) > 2 or not all(re.fullmatch(r"[\w -]+", part) for part in parts):
         raise ScorecardError(f"{source!r} is not a name in dbt. Give a model's name, or source_name.table_name.")

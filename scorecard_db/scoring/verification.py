@@ -129,7 +129,10 @@ def verify_engine(model: Model, columns: Mapping[str, str] | None, engine: "Engi
 
 
 def verify_sql(layout: Layout, engine: "Engine", sql: str, source: str, *, fold_names: bool) -> Verification:
-    """`sql` reads the table `source`, for which the probes stand in. Each kept column holds the probe's number."""
+    """Check the user's own SQL on the probe rows.
+
+    `sql` reads the table `source`, for which the probes stand in. Each kept column holds the probe's number.
+    """
     dialect, runner = get_dialect(engine.dialect.name, fold_names=fold_names), _Runner(engine)
     name = dialect.identifier(dialect.name_parts(source)[-1])
     spellings = "|".join(map(re.escape, (dialect.table(source), source)))
@@ -218,7 +221,7 @@ def agree(found: Any, expected: Any, tolerance: float | None) -> bool:
 
 
 def tolerances(layout: Layout) -> list[float | None]:
-    """For each result, relative to its size, and none for text."""
+    """The relative error that is allowed in each result. It is None for text."""
     by_type = {"integer": 0.0, "double": 1e-12 if layout.model.whole_points else 1e-10, "text": None}
     return [by_type[output.type] for output in layout.outputs]
 
@@ -241,5 +244,5 @@ def _probes_sql(names: Sequence[str], rows: Sequence[Sequence[str]], dialect: Di
 
 
 def fetch_rows(engine: "Engine", sql: str) -> list[Row]:
-    """With the names in lower case, since engines differ in what they make of them."""
+    """Run a query, and give its rows with lower-case column names, since engines differ in letter case."""
     return [{name.casefold(): cell for name, cell in row.items()} for row in engine.fetch(sql).to_pylist()]

@@ -46,7 +46,7 @@ class CategoryKeys:
     """The keys that have such a letter."""
 
     def key(self, cell: str) -> str | None:
-        """None where the cell is missing."""
+        """The key that a cell is matched by, or None if the cell counts as missing."""
         if cell in self.with_blanks:
             return cell
         text = cell.rstrip(" ")
@@ -129,6 +129,6 @@ def _ends_in_zeros(text: str) -> bool:
 
 
 def _as_number(code: str) -> str:
-    """0100.50 as 100.5."""
+    """Spell a code as a numeric column would hold it: 0100.50 becomes 100.5."""
     unpadded = re.sub(r"^(-?)0+(?=[0-9])", r"\1", code)
     return unpadded.rstrip("0").rstrip(".") if "." in code else unpadded

@@ -22,7 +22,10 @@ class TooLargeForSql(ScorecardError):
 
 @dataclass(frozen=True)
 class Dialect:
-    """The defaults are standard SQL. A field that ends in `_form` is a `str.format` pattern."""
+    """How one engine spells SQL.
+
+    The defaults are standard SQL. A field that ends in `_form` is a `str.format` pattern.
+    """
 
     name: str
 
@@ -222,7 +225,7 @@ class Dialect:
         return self.lookup_form.format(digits=",".join(repr(float(value)) for value in values), index=index_sql)
 
     def greatest(self, arguments: Sequence[str]) -> str:
-        """Of values that are never NULL: engines disagree on those."""
+        """SQL for the largest of the arguments. None may be NULL, since engines disagree on that."""
         return self.extreme(arguments, is_least=False)
 
     def extreme(self, arguments: Sequence[str], is_least: bool) -> str:
@@ -239,7 +242,7 @@ class Dialect:
         return math.inf if self.nan_form else 1e305
 
     def check_size(self, statement: str, columns: int) -> None:
-        """`columns` is the width of the statement's widest SELECT."""
+        """Refuse a statement that is past the engine's limits. `columns` is the width of its widest SELECT."""
         remedy = "Use fewer variables, bins or trees, leave out points and reasons, or score in DuckDB."
         if self.max_columns and columns > self.max_columns:
             raise TooLargeForSql(

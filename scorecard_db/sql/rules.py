@@ -13,7 +13,7 @@ _LARGEST_IN_32_BITS = 3.4028234663852886e38
 
 
 class Rule(NamedTuple):
-    """The first rule that holds gives the bin."""
+    """One test of a value, and the bin that it leads to. The first rule that holds gives the bin."""
 
     bin_id: int
     test: Literal["missing", "in", "<", "<=", "else"]

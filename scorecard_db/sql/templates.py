@@ -14,7 +14,7 @@ _COMMENT_LENGTH = 100
 
 
 def render(template: str, dialect: Dialect, **context: Any) -> str:
-    """`template` is a path inside sql_templates/, such as "score/select.sql"."""
+    """Render a template as SQL. `template` is a path inside sql_templates/, such as "score/select.sql"."""
     return _environment().get_template(template).render(dialect=dialect, **context).strip()
 
 

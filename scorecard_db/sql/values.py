@@ -30,7 +30,7 @@ def read_value(column_sql: str, value_type: ValueType, dialect: Dialect, stored_
 
 
 def read_for_bins(column_sql: str, bins: Bins, dialect: Dialect) -> str:
-    """`read_value`, in the form that the rules of these bins test. For text, that is its key."""
+    """SQL for a column's value in the form that these bins' rules test. For text, that is its key."""
     if bins.value_type == "text":
         return macro("macros/values.sql", "read_text", dialect)(column_sql, keys_of(bins))
     value = read_value(column_sql, bins.value_type, dialect, bins.stored_as_text)

@@ -12,7 +12,7 @@ MAX_CELLS = 8
 MAX_PAIRS = 50
 """Categories listed in one variable's groups."""
 MAX_COEFFICIENTS = 8_000
-"""Fitted together. Their curvature is a square matrix of this side."""
+"""Fitted together. Their Hessian is a square matrix of this side."""
 MAX_CONSTRAINTS = 10_000
 MAX_EXPRESSION_LENGTH = 20_000
 """Characters in the text of a derived characteristic."""

@@ -32,7 +32,7 @@ def words_of(name: str) -> list[str]:
 
 
 def number_text(value: Any) -> str:
-    """Whole numbers with separators, others to four decimals, and nothing for a gap."""
+    """Whole numbers with separators, others to four decimals, and nothing for a missing value."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):

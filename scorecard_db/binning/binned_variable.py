@@ -20,7 +20,10 @@ PURE = 1e-10
 
 
 class Moments(NamedTuple):
-    """Under `raw`, the codes hold (value - centre) / spread. The rest is measured on that, in the ordinary bin."""
+    """The mean and variance of a number under `raw`, and its covariance with the target.
+
+    The codes hold (value - centre) / spread. The other fields are measured on that, in the ordinary bin.
+    """
 
     centre: float
     spread: float
@@ -166,7 +169,7 @@ class BinnedVariable:
 
     @property
     def filled_bins(self) -> int:
-        """Those that have rows and a weight of their own."""
+        """The number of bins that have rows and a weight of their own."""
         return int(np.count_nonzero(self.is_own_pool & (self.pooled[0] > 0)))
 
     @cached_property
@@ -182,7 +185,7 @@ class BinnedVariable:
 
     @property
     def iv(self) -> Floats:
-        """For a continuous target, each bin's part of the share of variance that lies between the bins."""
+        """Each bin's part of the IV or, for a continuous target, of the share of variance between the bins."""
         is_linear = not self.rows.loss.has_classes
         return self.counts.iv(pool=self.pool, rows_per_weight=self.rows.rows_per_weight, continuous=is_linear)
 
@@ -194,7 +197,7 @@ class BinnedVariable:
         return "neutral" if not self.is_fitted[position] else "cap" if self.asked[position] == "cap" else "fit"
 
     def merged(self, members: Sequence[Sequence[int]]) -> Self:
-        """With ordinary bins joined as listed. Groups without an order go by rising bad rate."""
+        """A copy with the ordinary bins joined as listed. Groups without an order go by rising bad rate."""
         if self.bins.groups is None:
             bins = self.candidate.bins(self.bins.cuts[run[0] - 1] for run in members[1:])
         elif self.bins.ordered:

@@ -102,7 +102,7 @@ class Candidate:
         return not self.has_own_bins and (self.is_categorical or self.options.method == "optimal")
 
     def profiled(self, cells: Cells, detected: Sequence[float] = ()) -> Self:
-        """With its counted values, of which the `detected` ones become special codes after those that it has."""
+        """A copy that has its counted values. The `detected` ones become special codes, after those that it has."""
         options, points = self.options, self.options.special_points
         if detected:
             special = (*(options.special or ()), *(int(code) if code.is_integer() else code for code in detected))
@@ -112,7 +112,7 @@ class Candidate:
         return replace(self, options=options, cells=cells.without(detected))
 
     def quantiles(self, *shares: float) -> list[float]:
-        """Of its finite values, to the three digits of the grid. It must have been profiled, and have some."""
+        """Quantiles of its finite values, to the grid's three digits. It must be profiled, and have such values."""
         assert self.cells
         cells = self.cells.finite
         found = np.searchsorted(np.cumsum(cells.count) / cells.count.sum(), np.array(shares) - 1e-9)

@@ -66,7 +66,7 @@ class CodesTable:
         """The sum of the weights, once `counts` has run."""
 
     def counts(self) -> list[Floats]:
-        """For each column, [rows, count or total, code]."""
+        """Count each column's codes in SQL. Each array is [rows, weighted count or target total; code]."""
         measures = ["1", "w", self.product("w", "y")] if self.w == "w" else ["1", "y"]
         by_column, everything = self._sums(self.name, measures, range(len(self.packing.sizes)))
         kept = [0, 1, 2] if self.w == "w" else [0, 0, 1]

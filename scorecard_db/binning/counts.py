@@ -55,7 +55,7 @@ class BinCounts:
         return type(self)(self.rows.sum(axis=0), self.count.sum(axis=0), self.bad.sum(axis=0))
 
     def merged(self, positions: ArrayLike, size: int | None = None) -> Self:
-        """With each bin added into the new bin at its entry of `positions`. There are `size` new bins."""
+        """Add the bins up into `size` new bins. `positions` gives the new bin of each old one."""
         into = np.asarray(positions)
         membership = np.eye(size or into.max() + 1)[into]
         return type(self)(self.rows @ membership, self.count @ membership, self.bad @ membership)

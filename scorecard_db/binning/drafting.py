@@ -208,7 +208,7 @@ def binned_variables(
 
 
 def why_constant(variable: BinnedVariable) -> str:
-    """For a variable that leaves nothing to fit."""
+    """The reason to give for dropping a variable that leaves nothing to fit."""
     filled = np.flatnonzero(variable.count)
     if len(filled) > 1:
         return "it has too few rows outside one bin"

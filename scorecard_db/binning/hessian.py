@@ -75,5 +75,5 @@ def _products(table: PackedCodes, fitted: str, expressions: Sequence[str]) -> tu
 
 
 def _by_pack_value(table: PackedCodes, terms: Sequence[Term]) -> Floats:
-    """[value of the pack, coefficient]"""
+    """The terms' basis at each value of a packed column, as [value, coefficient]."""
     return np.hstack([term.basis[table.packing.codes[term.column]] for term in terms])

@@ -163,7 +163,7 @@ def ranked_pairs(
 
 
 def strongest_pair(variables: Sequence[Crossable], patterns: Patterns, effects: Effects) -> Pair | None:
-    """From a quick look at the working set, with no pass over the rows."""
+    """The pair that interacts most, from a quick look at the working set with no pass over the rows."""
     ranked = ranked_pairs(variables, patterns, effects, QUICK)
     if not ranked or not ranked[0][0]:
         return None

@@ -23,7 +23,7 @@ def names_bin_ids(variable: BinnedVariable) -> bool:
 
 
 def shaped_by_own_rates(variable: BinnedVariable, merges: bool) -> BinnedVariable:
-    """With its shape and turn settled. If `merges`, neighbours that break the shape become one bin."""
+    """Choose a variable's shape and turn from its bad rates. If `merges`, merge neighbours that break the shape."""
     shape = variable.shape if variable.shape != "none" else asked_shape(variable.candidate)
     if shape == "none" or variable.bins.ordinary_count < 2:
         return variable.shaped("none")
@@ -49,7 +49,10 @@ def shaped_by_own_rates(variable: BinnedVariable, merges: bool) -> BinnedVariabl
 
 
 def shaped_without_a_fit(variable: BinnedVariable, encoding: Encoding) -> BinnedVariable:
-    """Under `woe` only merging can hold a shape, so quantile and width bins merge for one that is declared."""
+    """Give a variable its shape before any regression is fitted.
+
+    Under `woe` only merging can hold a shape, so quantile and width bins merge for one that is declared.
+    """
     candidate = variable.candidate
     if encoding == "woe" and asked_shape(candidate) == "auto" and variable.shape == "none":
         return variable

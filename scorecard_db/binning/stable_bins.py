@@ -63,7 +63,10 @@ class Stability:
         }
 
     def without_reversals(self, variables: Sequence[BinnedVariable]) -> list[BinnedVariable]:
-        """A missing, special or other bin that reverses gets 0 points, and a variable that reverses is left off."""
+        """Deal with risk that reverses from one period to another.
+
+        A missing, special or other bin that reverses gets 0 points, and a variable that reverses is left off.
+        """
         kept = []
         for variable in variables:
             positions = np.arange(len(variable.count))
@@ -166,7 +169,7 @@ class Stability:
         return min(found)[2] if found else None
 
     def _variance(self, rate: Floats) -> Floats:
-        """Of the target in one unit of weight."""
+        """The variance of the target in one unit of weight."""
         variance = np.clip(rate * (1 - rate), 0, None) if self.rows.loss.has_classes else np.ones_like(rate)
         return np.asarray(variance / self.rows.rows_per_weight)
 

@@ -31,7 +31,10 @@ def cell_sql(table: CodesTable, first: Side, second: Side) -> str:
 def two_way_sums(
     table: CodesTable, relation: str, pairs: Sequence[tuple[Side, Side]], measures: Sequence[str]
 ) -> list[Floats]:
-    """For each pair, [measure, level of the first, level of the second]. `relation` has the table's codes."""
+    """Sum the measures over each pair's two-way table, in SQL.
+
+    For each pair, [measure, level of the first, level of the second]. `relation` has the table's codes.
+    """
     found = sums_by(table.engine, relation, [cell_sql(table, *pair) for pair in pairs], measures)
     return [
         sums.dense(first.size * second.size).reshape(-1, first.size, second.size)

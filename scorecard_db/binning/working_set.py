@@ -1,7 +1,8 @@
 """The bounded set of patterns that Python holds: all of them where they fit, and otherwise a sample.
 
-A sample only starts the fit and lends it Hessian. It is drawn by a hash of the codes, so it is the same in any row
-order and on any engine, and it favours the rarer class, thin bins and outlying values, with weights that undo that.
+A sample only gives the fit its starting point and an approximate Hessian. It is drawn by a hash of the codes, so it
+is the same in any row order and on any engine. It favours the rarer class, thin bins and outlying values, with weights
+that undo that.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,10 @@ PRIME = 2_147_483_647
 
 
 def take_working_set(table: CodesTable, counts: Sequence[Floats], cells: int, binary: bool) -> Patterns:
-    """`counts` is what `table.counts` gave, and `cells` bounds patterns x variables."""
+    """Fetch the patterns that Python fits on.
+
+    `counts` is what `table.counts` gave, and `cells` bounds patterns x variables.
+    """
     capacity = max(min(cells // max(len(counts), 1), MOST_PATTERNS), FEWEST_PATTERNS)
     if table.rows <= capacity:
         return _patterns(table, _fetch(table, "rows"), complete=True)

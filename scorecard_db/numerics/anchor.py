@@ -11,7 +11,10 @@ from scorecard_db.numerics.quadratic import Quadratic, hessian_of
 
 
 class Anchor:
-    """For models of one design's terms. The linear loss is exact everywhere, and the logistic close to the point."""
+    """Approximates the loss on all the rows by the sample's, corrected by one exact pass at the point x.
+
+    It serves models of one design's terms. The linear loss is exact everywhere, and the logistic close to the point.
+    """
 
     def __init__(self, sample: Patterns, rows: AllRows, design: Design, x: Floats) -> None:
         self._sample, self._design, self._x = sample, design, x
@@ -23,7 +26,7 @@ class Anchor:
         self._terms = {term.column: (design.slices[term.name], np.linalg.pinv(term.basis)) for term in design.terms}
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
-        """It is corrected only in the directions that the terms can move."""
+        """The approximate loss and gradient. The correction is only in the directions that the terms can move."""
         step = np.append(effects.intercept, np.zeros(self._design.size - 1)) - self._x
         for column, entries in effects.columns.items():
             own, to_coefficients = self._terms[column]

@@ -31,7 +31,7 @@ class Likelihood(NamedTuple):
         return Likelihood(basis.T @ self.information @ basis, self.pull @ basis)
 
     def mode(self, prior: Floats) -> Floats:
-        """Under independent normal priors of these precisions."""
+        """The posterior mode of the coefficients, under independent normal priors of these precisions."""
         return np.asarray(np.linalg.solve(self.information + np.diag(prior), self.pull), dtype=float)
 
     def gain(self, prior: Floats) -> float:
@@ -40,11 +40,11 @@ class Likelihood(NamedTuple):
         return float(f"{(self.pull @ x - prior @ x**2) / 2:.6g}")
 
     def degrees(self, prior: Floats) -> Floats:
-        """For each coefficient, the share that the rows set, and not the prior."""
+        """Each coefficient's effective degrees of freedom: the share of it that the rows set, and not the prior."""
         return np.asarray(1 - prior * np.linalg.inv(self.information + np.diag(prior)).diagonal())
 
     def log_bayes_factor(self, prior: Floats, dispersion: float) -> float:
-        """For the prior, against all coefficients being 0."""
+        """The log Bayes factor for this prior, against all the coefficients being 0."""
         log_volume = np.linalg.slogdet(self.information + np.diag(prior))[1] - np.log(prior).sum()
         return float(self.pull @ self.mode(prior) / dispersion - log_volume) / 2
 
@@ -64,7 +64,7 @@ class Backfit:
         self._add(name, directions)
 
     def given_others(self, name: str) -> Likelihood:
-        """Of one candidate's fine bins, whether or not it is on the card."""
+        """The likelihood of one candidate's fine bins given the other variables, whether or not it is on the card."""
         block, (places, others) = self._information.blocks[name], self._of([each for each in self.card if each != name])
         products = self._shared[block.shared][:, places]
         explained = np.linalg.solve(others.information, products.T)

@@ -22,7 +22,10 @@ REFRESH_EVERY = 10
 def follow_central_path(
     objective: Objective, x: Floats, here: Quadratic, constraints: LinearConstraints, convergence: ConvergenceTest
 ) -> tuple[Floats, int]:
-    """From an x that meets the equalities: a point next to the optimum, and the iterations taken."""
+    """Run the interior-point method from an x that meets the equalities.
+
+    Returns a point next to the optimum, and the number of iterations.
+    """
     equal = constraints.lower == constraints.upper
     rows = np.vstack([constraints.matrix[~equal], -constraints.matrix[~equal]])
     limit = np.concatenate([constraints.upper[~equal], -constraints.lower[~equal]])
@@ -46,7 +49,7 @@ def follow_central_path(
         slack_step = -residual - rows @ step
         dual_step = (mu - dual * slack_step) / slack - dual
 
-        # The merit adds to the barrier function a price on the residual, which a step removes in proportion.
+        # The merit adds to the barrier function a penalty on the residual, which a step removes in proportion.
         infeasibility = 2 * float(np.abs(dual + dual_step) @ np.abs(residual))
         slope = float(here.gradient @ step - mu * np.sum(slack_step / slack)) - infeasibility
         share = longest = min(_longest_step(slack, slack_step), _longest_step(dual, dual_step))

@@ -37,7 +37,7 @@ class Rules:
     """The effective number."""
 
     def test(self, change: float, degrees: int, loss_with: float, size_with: int) -> Test:
-        """From the change in mean loss that a term makes, and the loss and coefficients of the model that has it."""
+        """Test a term, from the change in mean loss that it makes and the loss and size of the model that has it."""
         if self.criterion == "marginal":
             change *= abs(change) > ROUNDING
             return Test(self.loss.reported_unit * change, None)

@@ -74,7 +74,7 @@ class Design:
         return Design([term for term in self.terms if term is not removed])
 
     def positions(self, terms: Sequence[Term]) -> list[int]:
-        """Of the intercept and these terms' coefficients."""
+        """The positions of the intercept and of these terms' coefficients."""
         return [0, *(position for term in terms for position in range(self.size)[self.slices[term.name]])]
 
     def effects(self, x: Floats) -> Effects:

@@ -23,7 +23,7 @@ from scorecard_db.numerics.quadratic import Quadratic, cholesky, hessian_of
 from scorecard_db.numerics.solvers import Method, minimize
 
 FOR_LOSS = 1e-4
-"""A tolerance that settles the loss to about 1e-9."""
+"""A tolerance at which the loss has converged to about 1e-9."""
 TRUSTED_PATTERNS = 4_000
 """A larger sample is trusted with a last step that is longer in proportion."""
 FOR_WEIGHTS = 1e-10
@@ -93,7 +93,7 @@ class Fitter:
 
     @cached_property
     def null_loss(self) -> float:
-        """Of the model that has only an intercept."""
+        """The mean loss of the model that has only an intercept."""
         return self.patterns.mean_loss(np.full(len(self.patterns), self.null_intercept))
 
     def anchor(self, design: Design, x: Floats) -> Anchor:
@@ -115,7 +115,7 @@ class Fitter:
             self._tilt = Effects(gradient.intercept - own.intercept, columns)
 
     def estimated_gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
-        """From the working set alone, tilted by the last pass. The loss is off by a constant."""
+        """Estimate the gradient from the working set, corrected by the last pass. The loss is off by a constant."""
         (loss, own), tilt = self.patterns.gradient(effects, columns), self._tilt
         for column in own.columns.keys() & tilt.columns.keys():
             own.columns[column] += tilt.columns[column]
@@ -129,13 +129,13 @@ class Fitter:
         return self.patterns.hessian(design, design.effects(x)) + hessian_of(design.penalty(x, hessian=True))
 
     def exact_hessian(self, design: Design, x: Floats) -> Floats:
-        """Of all the rows' loss and the penalty. On a sampled table, this is a costly pass."""
+        """The Hessian of all the rows' loss plus the penalty. On a sampled table, this is a costly pass."""
         if not self.sampled:
             return self.hessian(design, x)
         return hessian_of(self._rows.quadratic(design, design.effects(x))) + hessian_of(design.penalty(x, hessian=True))
 
     def identified(self, design: Design, hessian: Floats) -> tuple[Design, list[Alias]]:
-        """Without the terms that others span. What looks collinear in a sample is checked on all the rows."""
+        """Remove the terms that others span. What looks collinear in a sample is checked on all the rows."""
         resolved, aliases = resolve_aliases(design, hessian)
         if aliases and self.sampled and affords_exact_hessian(design):
             return resolve_aliases(design, self.exact_hessian(design, self.origin(design)))
@@ -164,7 +164,10 @@ class Fitter:
         return replace(found, loss=self._last_loss + last_step)
 
     def fit(self, design: Design, start: Floats | None = None, exact_hessian: bool = False) -> Fit:
-        """Converged on all the rows, or refused. Standard errors need `exact_hessian`, which also saves passes."""
+        """Fit to convergence on all the rows, or refuse.
+
+        Standard errors need `exact_hessian`, which also saves passes.
+        """
         objective = _Objective(design, self.gradient, self._hessians())
         if self.sampled:
             found = self._fit_by_passes(objective, self.estimate(design, start).x, exact_hessian)
@@ -206,7 +209,7 @@ class Fitter:
         else:
             near = self._solve(objective, start, self.method, BEFORE_EXACT_HESSIAN * self._trust)
             found = self._fit_with_exact_hessian(near)
-        # Under separation the loss settles while the weights run on, which only a stricter test can tell.
+        # Under separation the loss converges while the weights keep growing, which only a stricter test can tell.
         moving = (
             self.patterns.reach(design.effects(found.x - near.x)) > 0.5
             or self.patterns.reach(found.effects) > CERTAINTY

@@ -35,7 +35,7 @@ class Packing:
         return sorted({self.pack_of[column] for column in columns})
 
     def tables(self, by_code: Mapping[int, Floats]) -> dict[int, Floats]:
-        """For each pack, the sum of its columns' entries by its value."""
+        """A lookup table for each pack: at each packed value, the sum of its columns' entries."""
         tables: dict[int, Floats] = {}
         for column, entries in by_code.items():
             pack = self.pack_of[column]

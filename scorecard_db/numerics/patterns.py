@@ -108,7 +108,7 @@ class Patterns:
         return Gradient(loss + self.loss_within, self.sums(residuals, columns))
 
     def sums(self, measure: Floats, columns: Iterable[int]) -> Effects:
-        """In all, by each column's code, and times its value."""
+        """Sum a measure over the patterns: in all, by each column's code, and times each column's value."""
         columns = list(columns)
         by_pack = {
             pack: np.bincount(self._packs[pack], measure, self.packing.pack_sizes[pack]).astype(float, copy=False)
@@ -150,7 +150,7 @@ class Patterns:
         return self._gram_by_crosstabs(design, mass, narrow)
 
     def _design_matrix(self, design: Design) -> Iterator[tuple[slice, Floats]]:
-        """[coefficient, pattern], a chunk of patterns at a time."""
+        """Yield the design matrix as [coefficient, pattern], a chunk of patterns at a time."""
         tables = [np.ascontiguousarray(term.basis.T) for term in design.terms]
         step = max(CELLS_A_CHUNK // design.size, 2_000)
         for start in range(0, len(self), step):
@@ -165,7 +165,7 @@ class Patterns:
             yield rows, matrix
 
     def _gram_by_crosstabs(self, design: Design, mass: Floats, narrow: Packing) -> Floats:
-        """`narrow` packs the design's terms."""
+        """Compute `gram` from two-way tables of the codes. `narrow` packs the design's terms."""
         bases = [np.hstack([design.terms[at].basis[narrow.codes[at]] for at in members]) for members in narrow.members]
         blocks = list(zip(_packed(list(map(self.codes_of, design.columns)), narrow), bases, strict=True))
         ends = np.cumsum([1, *(basis.shape[1] for basis in bases)]).tolist()

@@ -18,7 +18,10 @@ from scorecard_db.numerics.arrays import Flags, Floats
 
 
 def shapley_values(met: Flags, shares: Floats) -> Floats:
-    """As [feature, case]. They add up to (1 if the leaf is reached) - (the product of the shares)."""
+    """One leaf's Shapley values, as [feature, case].
+
+    They add up to (1 if the leaf is reached) - (the product of the shares).
+    """
     values = np.zeros(met.shape)
     for position, weight in _quadrature(len(shares)):
         product, ratios = _factors(met, shares, position)

@@ -27,7 +27,7 @@ SHARED_DEGREES = 1.0
 LEAST_TYPICAL_SPREAD = 0.05
 LEAST_LOG_BAYES_FACTOR = 1.5
 MATERIAL_GAIN = 2e-4
-"""Without clear evidence, a variable must be more likely real than not, and take this share off the loss."""
+"""Short of that Bayes factor, a variable must be more likely real than not, and take this share off the loss."""
 MADE_UP_REAL = 0.5
 """Pseudo-counts: this many real candidates, and one of noise, steady the share of real ones."""
 TELLING_SPREAD = 0.3
@@ -87,7 +87,10 @@ class Removal(NamedTuple):
 
 
 class Posterior:
-    """Of all the variables together: normal, about the mode x. Precisions count rows, as `smoothing` does."""
+    """The joint posterior of all the variables' coefficients, taken as normal about the mode x.
+
+    Precisions count rows, as `smoothing` does.
+    """
 
     _information: Information
     _covariance: Covariance
@@ -126,7 +129,10 @@ class Posterior:
         return dropped
 
     def shrink_to(self, most: float) -> list[Removal]:
-        """Gives the variables that it dropped: a few at a time, since those that stay take over their work."""
+        """Drop variables until `most` are left, and return those dropped.
+
+        They go a few at a time, since those that stay take over their work.
+        """
         dropped: list[Removal] = []
         while len(self.variables) > most and not all(each.kept for each in self.variables):
             dropped += self._drop(max(most, math.floor(0.8 * len(self.variables))))
@@ -151,7 +157,7 @@ class Posterior:
         return variable.prior(self.smoothing[variable.term.name], self.rows)
 
     def earns_a_place(self, variable: Smoothed, given_others: Likelihood) -> bool:
-        """On clear evidence, or if it is more likely real than not and is expected to gain enough."""
+        """Whether to keep a variable: its Bayes factor is large, or it is probably real and should gain enough."""
         prior = self.prior(variable)
         as_learned = given_others.log_bayes_factor(prior, self.dispersion)
         if as_learned + min(self._log_odds_of_real, 0) >= LEAST_LOG_BAYES_FACTOR:
@@ -188,7 +194,10 @@ class Posterior:
             self.dispersion = min(max(squares * self.rows / max(self.rows - used, 1), 1e-6), 1.0)
 
     def _newton_step(self, gradient: Floats, irls_weights: Floats) -> Floats:
-        """Where the covariance is approximate, conjugate gradients correct its step by the working set's Hessian."""
+        """The Newton step.
+
+        Where the covariance is approximate, conjugate gradients correct its step by the working set's Hessian.
+        """
         design, patterns, residual = self.design, self.fitter.patterns, -gradient
         direction = self._covariance.times(design, residual)
         if self._information.is_exact:

@@ -59,7 +59,7 @@ class OwnRisk(NamedTuple):
         return np.asarray(np.round((self.rate - other.rate) / np.sqrt(noise), 8))
 
     def gaps(self) -> Floats:
-        """[a, b]: by how many standard errors bin a is riskier than bin b."""
+        """Two-proportion z statistics, as [a, b]: by how many standard errors bin a is riskier than bin b."""
         return self.take(np.s_[:, None]).above(self)
 
 

@@ -31,7 +31,10 @@ def characteristic(
     pool: Indices | None = None,
     cross: tuple[Axis, Axis] | None = None,
 ) -> Characteristic:
-    """With each bin's counts, WOE and IV, and no points yet. `pool` gives the bin that each bin joins, or itself."""
+    """Build a characteristic with each bin's counts, WOE and IV, and no points yet.
+
+    `pool` gives the bin that each bin joins, or the bin itself.
+    """
     woe = counts.woe(pool=pool, rows_per_weight=rows_per_weight, continuous=continuous)
     iv = counts.iv(pool=pool, rows_per_weight=rows_per_weight, continuous=continuous)
     columns = zip(bins.ids, counts.rows.round(), counts.count, counts.bad, woe, iv, strict=True)
@@ -50,14 +53,14 @@ def characteristic(
 
 
 def with_bin_fields(variable: Characteristic, **fields: Sequence[Any]) -> Characteristic:
-    """Each keyword is a field of `Bin`, with a value for every bin."""
+    """Set fields on every bin. Each keyword is a field of `Bin`, with a value for every bin."""
     updates = (dict(zip(fields, values, strict=True)) for values in zip(*fields.values(), strict=True))
     bins = tuple(each.model_copy(update=update) for each, update in zip(variable.bins, updates, strict=True))
     return variable.model_copy(update={"bins": bins})
 
 
 def with_points(variable: Characteristic, weights: Floats, points: Floats) -> Characteristic:
-    """Its mean points are also the baseline of its reason code."""
+    """Give a characteristic its points. Its mean points are also the baseline of its reason code."""
     mean = float(BinCounts.of(variable).share @ points)
     scored = with_bin_fields(variable, weight=(weights + 0.0).tolist(), points=(points + 0.0).tolist())
     return scored.model_copy(update={"mean_points": mean, "baseline": mean})
@@ -100,7 +103,10 @@ def card_record(
     provenance: Mapping[str, str],
     **fields: Any,
 ) -> CardRecord:
-    """`spec` is the pinned one, `scores` are the sample's on this card, and `fields` are others of `CardRecord`."""
+    """Assemble the record of a fitted card.
+
+    `spec` is the pinned one, `scores` are the sample's on this card, and `fields` are others of `CardRecord`.
+    """
     origin = {"source": sample.source.description, "engine": sample.source.engine.describe()}
     return CardRecord(
         **fields,

@@ -7,7 +7,7 @@ from scorecard_db.spec import Spec
 
 
 def is_default_card(spec: Spec) -> bool:
-    """It is, unless the spec asks for another encoding or sets the penalty itself."""
+    """Whether the spec asks for the default card: the `dummy` encoding with an automatic penalty."""
     return spec.model.encoding == "dummy" and spec.model.penalty == "auto"
 
 

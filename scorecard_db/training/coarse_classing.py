@@ -1,4 +1,4 @@
-"""Coarse classing for the default card: a smooth curve over fine bins becomes a few steps that each earn their line."""
+"""Coarse classing for the default card: a smooth curve over fine bins becomes a few steps that each add enough."""
 
 import math
 from collections.abc import Sequence
@@ -47,9 +47,9 @@ def coarse_class(
 
 
 def without_idle_steps(variable: BinnedVariable, weights: Floats, points: Floats, own_signs: bool) -> BinnedVariable:
-    """With neighbours joined where a fit left them on equal points, too close, or against their own bad rates.
+    """Merge neighbouring bins that a fit left on equal points, too close, or against their own bad rates.
 
-    It is the same object if there are none.
+    Returns the same object if there is nothing to merge.
     """
     size, unit = variable.bins.ordinary_count, _usual_points(variable)
     order = np.arange(size) if variable.bins.has_order else np.argsort(np.round(weights[:size], 9), kind="stable")
@@ -92,7 +92,7 @@ def _min_step(variable: BinnedVariable, own_signs: bool) -> float:
 
 
 def _usual_points(variable: BinnedVariable) -> float:
-    """For one unit of weight."""
+    """The points that one unit of weight earns on the usual scale."""
     return POINTS_A_LOG_ODDS if variable.rows.loss.has_classes else POINTS_A_DEVIATION
 
 

@@ -49,7 +49,7 @@ class DefaultCard(Strategy):
     def short_list(
         self, variables: Sequence[BinnedVariable], fitter: Fitter
     ) -> tuple[list[BinnedVariable], Stability | None]:
-        """Of very many, only the most promising."""
+        """Filter the candidates and, if very many are left, keep only the most promising."""
         (variables, stability), spec = super().short_list(variables, fitter), self.spec
         if not self.screens(len(variables)):
             return variables, stability
@@ -64,7 +64,7 @@ class DefaultCard(Strategy):
         return [each for each in variables if each.name in passed], stability
 
     def final_fit(self, variables: Sequence[BinnedVariable], start: Effects | None, fitter: Fitter) -> FinalFit:
-        """Repeated until no bin is left to merge and no variable to drop."""
+        """Fit, merge bins and drop variables, and repeat until nothing is left to merge or drop."""
         encoded = self._encoded(variables)
         # Most merging is done on the working set alone, so that few fits need passes over the rows.
         may_merge = any(each.candidate.is_mergeable for each in variables)
@@ -94,7 +94,10 @@ class DefaultCard(Strategy):
         return variable.filled_bins > 1
 
     def _for_filters(self, variable: BinnedVariable) -> BinnedVariable:
-        """Fine bins would flatter its IV, so filters see the bins that it would get on its own."""
+        """The variable as the filters see it.
+
+        Fine bins would flatter its IV, so filters see the bins that it would get on its own.
+        """
         if not variable.candidate.is_mergeable or variable.bins.ordinary_count < 2:
             return variable
         count, total = variable.count[variable.ordinary], variable.total[variable.ordinary]
@@ -115,7 +118,7 @@ class DefaultCard(Strategy):
         return self.fittable([freed_for_constraints(replace(each, provisional=False)) for each in variables]), start
 
     def _tidied(self, final: FinalFit, fitter: Fitter) -> list[Encoded]:
-        """With idle steps merged, or if there are none, without the variables that add next to nothing."""
+        """Merge the idle steps or, if there are none, drop the variables that add next to nothing."""
         merged = [each for encoded in final.encoded if (each := self._merged(encoded, final))]
         optional = {each.variable.name for each in merged if not is_required(each.variable, self.spec)}
         if merged != final.encoded or not optional:

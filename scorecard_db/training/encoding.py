@@ -80,7 +80,7 @@ def encode(variable: BinnedVariable, spec: Spec, strength: float | None, smoothl
 
 
 def smooth_term(variable: BinnedVariable) -> tuple[Term, int]:
-    """For the joint fit of the fine bins, which has no constraints; and how many coefficients are smoothed."""
+    """A variable's term in the unconstrained joint fit of fine bins, and its number of smoothed coefficients."""
     weights, penalty, smoothed = _prior(variable, 0)
     basis = weights[np.append(variable.position_of_code, -1)]
     return Term(variable.name, variable.column, basis, penalty, LinearConstraints.none(basis.shape[1])), smoothed

@@ -28,7 +28,7 @@ Measure = Callable[[Fitted, str, Sample], Performance]
 
 
 def train_with_holdout(source: Source, roles: Roles, spec: Spec) -> CardRecord:
-    """`train`, but that no held-out row touches the bins, the selection or the points."""
+    """Fit a card and measure it on the held-out rows, which never touch its bins, selection or points."""
     if not spec.segments:
         return with_holdout(source, roles, spec, lambda sample, chosen, _: train(sample, chosen, spec), measure_card)
     return with_holdout(

@@ -22,7 +22,10 @@ ALIKE = 0.3
 def left_off_figures(
     dropped: Sequence[BinnedVariable], on_card: Sequence[BinnedVariable], patterns: Patterns
 ) -> dict[str, LeftOff]:
-    """The challenger is the variable on the card whose WOE is most correlated with the candidate's."""
+    """The IV and the challenger of each candidate that was left off.
+
+    The challenger is the variable on the card whose WOE is most correlated with the candidate's.
+    """
     if not dropped or not on_card:
         return {each.name: LeftOff(iv=_iv_beyond_chance(each)) for each in dropped}
     patterns = patterns.thinned(MOST_PATTERNS)
@@ -48,7 +51,7 @@ def _iv_beyond_chance(variable: BinnedVariable) -> float:
 
 
 def _standardised(variables: Sequence[BinnedVariable], patterns: Patterns) -> Floats:
-    """[variable, pattern]"""
+    """Each variable's WOE or value, with mean 0 and variance 1, as [variable, pattern]."""
     columns = np.array([patterns.margins(Effects(0.0, {each.column: woe_or_value(each)})) for each in variables])
     columns -= (columns @ patterns.share)[:, None]
     columns /= np.maximum(np.sqrt(columns**2 @ patterns.share), 1e-9)[:, None]

@@ -31,7 +31,7 @@ _AGAINST_TREND = 'If that will not do, set signs = "own", give it a shape or a c
 
 
 def leak_notice(variable: BinnedVariable, woe: Floats) -> str | None:
-    """For a variable that nearly gives the target away."""
+    """A warning if the variable nearly gives the target away, and otherwise None."""
     rows, remedy = variable.rows, "Check that it is known when the decision is made, or exclude it."
     explained = 0.0 if rows.loss.has_classes else float(variable.share @ woe**2)
     if moments := variable.moments:

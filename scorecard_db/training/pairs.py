@@ -42,7 +42,10 @@ def train(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
 
 
 def _with_pairs(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
-    """Where there is no table to look for, this is one fit, and the card records the strongest pair."""
+    """Fit the single variables, search for crosses, and refit with those that are found.
+
+    Where there is no cross to look for, this is one fit, and the card records the strongest pair.
+    """
     source, spec, left_off = sample.given, with_stored_names(spec, sample.given), Findings()
     wanted = wanted_crosses(source, roles, spec, left_off)
     named = {name: crossed for name, crossed in wanted.items() if spec.variables[name].bands is None}
@@ -77,7 +80,7 @@ def _with_pairs(sample: Sample, roles: Roles, spec: Spec) -> CardRecord:
 
 
 def _tables(trainer: Trainer, solved: Solved, named: Mapping[str, tuple[str, str]], spec: Spec) -> dict[str, Found]:
-    """Those that the spec names, and then the best of the others."""
+    """Choose the crosses: those that the spec names, and then the best of the others."""
     announce("searching pairs of variables", 0.9)
     assert isinstance(trainer.codes, CodesTable)
     patterns, effects = trainer.fitter.patterns, solved.final.fit.effects

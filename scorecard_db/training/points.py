@@ -11,7 +11,7 @@ from scorecard_db.training.encoding import Encoded
 
 
 class Scaled(NamedTuple):
-    """By bin. Under `raw`, the slope is on the standardised value."""
+    """A variable's weights and points, by bin. Under `raw`, the slope is on the standardised value."""
 
     weights: Floats
     points: Floats

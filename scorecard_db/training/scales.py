@@ -1,4 +1,4 @@
-"""Scales that can be settled only after the fit: a fixed range of scores, and base points spread over the variables."""
+"""Scales that are known only after the fit: a fixed range of scores, and base points spread over the variables."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -30,7 +30,10 @@ def filtered(
     spec: Spec,
     findings: Findings,
 ) -> list[BinnedVariable]:
-    """Forced variables pass every filter. Of two that are too alike, the one with more IV stays."""
+    """The variables that pass the spec's filters.
+
+    Forced variables pass every filter. Of two that are too alike, the one with more IV stays.
+    """
     selection = spec.selection
     if (selection.min_iv, selection.max_missing, selection.max_correlation) == (None, None, None):
         return list(variables)
@@ -62,7 +65,7 @@ def filtered(
 
 
 def stepwise_rules(spec: Spec, variables: Sequence[BinnedVariable]) -> Rules | None:
-    """None where there is to be no search. `max_variables` alone asks for a forward one."""
+    """The rules of the stepwise search, or None for no search. `max_variables` alone asks for a forward one."""
     selection = spec.selection
     most = selection.max_variables or math.inf
     loss, rows = spec.model.loss, variables[0].rows.effective_rows
@@ -132,7 +135,7 @@ def _describe(test: Test, hedge: str = "") -> str:
 
 
 def information_value(variable: BinnedVariable) -> float:
-    """Under `raw`, a value adds the IV of two normal classes that lie as far apart as its do."""
+    """A variable's IV. Under `raw`, a value adds the IV of two normal classes that lie as far apart as its do."""
     iv, moments = float(variable.iv.sum()), variable.moments
     if not moments or moments.variance <= 1e-12:
         return iv

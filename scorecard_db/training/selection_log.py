@@ -10,7 +10,10 @@ from scorecard_db.model.card import Step
 
 @dataclass
 class SelectionLog:
-    """A `contribution` is the fall in mean loss that a variable gives, beside those that are in at that step."""
+    """Records the steps of the selection.
+
+    A `contribution` is the fall in mean loss that a variable gives, beside those that are in at that step.
+    """
 
     findings: Findings
     loss: Loss
@@ -21,12 +24,12 @@ class SelectionLog:
         self._add("remove", name, contribution, reason)
 
     def enter(self, name: str, contribution: float) -> None:
-        """For a variable that had been removed."""
+        """Record that a removed variable came back."""
         del self.findings.dropped[name]
         self._add("enter", name, contribution, "it adds what the others lost in coarse classing")
 
     def keep(self, name: str, figure: float | None) -> None:
-        """For a variable on the final card, with the contribution that the card shows."""
+        """Record that a variable is on the final card, with the contribution that the card shows."""
         self.steps.append(Step(step=len(self.steps) + 1, action="keep", variable=name, statistic=figure))
 
     def _add(self, action: Literal["enter", "remove"], name: str, contribution: float | None, reason: str) -> None:

@@ -20,7 +20,7 @@ HELD = "held to its own risk"
 
 
 def follows_own_risk(spec: Spec) -> bool:
-    """The default card does unless it is told not to, and any other model only if it is told to."""
+    """Whether points must follow the bins' own bad rates: by default on the default card, else only if asked."""
     return spec.model.signs == "own" and (is_default_card(spec) or "signs" in spec.model.model_fields_set)
 
 
@@ -60,7 +60,7 @@ def own_risk_rules(variable: BinnedVariable, shaped: bool) -> list[Row]:
 
 
 def policy_rules(variable: BinnedVariable, worst_in_fit: bool) -> list[Row]:
-    """For bins that are to score worst, bins that are capped at 0 points, and `protect_from`."""
+    """The constraints for bins that are to score worst, for bins capped at 0 points, and for `protect_from`."""
     ids, own, rules = variable.bins.ids, np.flatnonzero(variable.is_own_pool).tolist(), []
     others = [at for at in own if variable.asked[at] != "worst"]
     for at in own:
@@ -110,7 +110,7 @@ def _trend(variable: BinnedVariable, own: OwnRisk, bins: Flags) -> Row:
 
 
 def _order_of_shape(variable: BinnedVariable) -> Flags:
-    """[a, b]: the shape gives bin a at least the weight of bin b."""
+    """Flags as [a, b]: whether the shape gives bin a at least the weight of bin b."""
     place, last = np.arange(len(variable.count)), variable.bins.ordinary_count - 1
     turn, later = last if variable.turn is None else variable.turn, place[:, None] > place
     first, second = place <= turn, (place >= turn) & (place <= last)

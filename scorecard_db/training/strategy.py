@@ -50,7 +50,7 @@ class Strategy:
         return encode(variable, self.spec, 0.0 if penalty == "auto" else penalty)
 
     def fittable(self, variables: Sequence[BinnedVariable]) -> list[BinnedVariable]:
-        """Those that have a coefficient to fit."""
+        """The variables that have a coefficient to fit. The others are recorded as dropped."""
         kept, dropped = [], self.findings.dropped
         for variable in variables:
             if self._has_coefficients(variable):
@@ -93,7 +93,7 @@ class Strategy:
         return [each for each in variables if each.name in selected.design.slices], selected.effects
 
     def final_fit(self, variables: Sequence[BinnedVariable], start: Effects | None, fitter: Fitter) -> FinalFit:
-        """Converged on all the rows."""
+        """Fit the chosen variables to convergence on all the rows."""
         solve = partial(fitter.fit, exact_hessian=self.spec.model.encoding != "dummy")
         return fit_terms(self._encoded(variables), start, fitter, self.findings, solve)
 
@@ -101,7 +101,7 @@ class Strategy:
         """Adds to the log what is known only once the card is fitted."""
 
     def selection_rules(self) -> list[str]:
-        """In words, since the pinned spec names the chosen variables and no longer says how they were chosen."""
+        """The selection options as text. The pinned spec names the chosen variables, but not how they were chosen."""
         given = self.spec.selection.model_dump(mode="json", exclude_unset=True)
         return [f"{key} = {value}" for key, value in given.items()]
 

@@ -117,7 +117,7 @@ class Student:
 
 @dataclass(frozen=True)
 class _StackedRows(Source):
-    """Typed rows under the labelled source's column names. Their types were settled there, and stay as they are."""
+    """Typed rows under the labelled source's column names. Their types were inferred there, and stay as they are."""
 
     typed: Mapping[str, TypedColumn | str] = field(default_factory=dict)
 

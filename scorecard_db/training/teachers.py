@@ -43,7 +43,7 @@ _MOST_INDICATORS = 32
 
 
 class Teacher(NamedTuple):
-    """All its figures are log-odds of bad."""
+    """A model whose predictions teach the card. They are all log-odds of bad."""
 
     out_of_fold: Floats
     """For the rows that it was trained on."""
@@ -51,7 +51,7 @@ class Teacher(NamedTuple):
 
 
 def column_log_odds(rows: FetchedRows) -> Floats:
-    """Of a teacher that is a column of the rows."""
+    """The teacher's log-odds, where its probabilities are a column of the rows."""
     return np.asarray(logit(rows.numbers(TAUGHT).clip(1e-12, 1 - 1e-12)))
 
 

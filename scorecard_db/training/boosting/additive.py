@@ -1,7 +1,7 @@
 """The sum of one step function a variable that is nearest to the trees' log-odds, and what it leaves out.
 
 The start is each variable's main effect in the trees, which is all that an additive model has. Least squares on the
-rows then corrects it. One row's worth of pull towards the start settles the intervals that few rows or none fall in.
+rows then corrects it. A prior worth one row, at the start, steadies the intervals that few rows or none fall in.
 """
 
 import math

@@ -164,7 +164,7 @@ class Bins(Record):
         return f"{start}, {end}"
 
     def _whole_numbers(self, low: float | None, high: float | None) -> str | None:
-        """None for a range that holds no whole number, or has no end."""
+        """A range's label in whole numbers, such as "2 to 4". None if it holds no whole number, or has no end."""
         (least, greatest), is_left = self.ends, self.closed == "left"
         first = least if low is None else math.ceil(low) if is_left else math.floor(low) + 1
         last = greatest if high is None else math.ceil(high) - 1 if is_left else math.floor(high)

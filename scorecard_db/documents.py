@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def parse_json(text: str, what: str) -> Any:
-    """`what` names the document in a refusal, such as "the spec file 'card.json'"."""
+    """Parse JSON text. `what` names the document in a refusal, such as "the spec file 'card.json'"."""
     try:
         document = within_nesting(json.loads(text, object_pairs_hook=_without_repeats), what)
         if re.search(r"\\u[dD]", text):
@@ -87,7 +87,7 @@ def _explain(error: ValidationError, model: type[BaseModel], document: Any) -> s
 
 
 def _place(problem: ErrorDetails, document: Any) -> str:
-    """Such as variables.age.cuts[2], without the names of types that pydantic puts in its paths."""
+    """Where a problem is, such as variables.age.cuts[2], without the type names that pydantic puts in its paths."""
     place = ""
     for part in problem["loc"]:
         if isinstance(document, Mapping) and (part in document or problem["type"] == "missing"):

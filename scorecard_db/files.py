@@ -64,7 +64,7 @@ def write_text(path: PathLike, text: str, inputs: Iterable[PathLike] = ()) -> No
 
 
 def read_bytes(path: PathLike, what: str, max_bytes: int) -> bytes:
-    """`what` names the kind of file in a refusal, such as "spec file"."""
+    """Read a file of at most `max_bytes`. `what` names the kind of file in a refusal, such as "spec file"."""
     try:
         with as_path(path).open("rb") as file:
             content = file.read(max_bytes + 1)

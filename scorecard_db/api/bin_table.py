@@ -33,7 +33,7 @@ def bin(
     con: object = None,
     spec: SpecLike = None,
 ) -> "BinTable":
-    """Bin each column on its own, and fit nothing. Use it to screen variables by IV, or to settle bins before a fit.
+    """Bin each column on its own, and fit nothing. Use it to screen variables by IV, or to choose bins before a fit.
 
     Args:
         source: A file's path, a data frame, or the name of a table on `con`.

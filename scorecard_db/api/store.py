@@ -28,6 +28,7 @@ class Store:
         self.engine.execute(self.sql("create"))
 
     def check_name(self, name: str) -> None:
+        """Refuse a name whose macros would replace the user's own."""
         if (taken := functions_in_the_way(self.engine, name)) and not self._versions(name):
             raise ScorecardError(
                 f"the database has a macro {taken[0]!r} that is not a stored card's. Drop it, or choose another name."
@@ -61,7 +62,10 @@ class Store:
     def activate(
         self, name: str, version: int, card: Scorer, points: bool | None = None, reasons: int | None = None
     ) -> None:
-        """The table macro keeps the columns that it had, unless `points` or `reasons` says otherwise."""
+        """Make a version the active one.
+
+        The table macro keeps the columns that it had, unless `points` or `reasons` says otherwise.
+        """
         with self.engine.snapshot():
             versions = self._versions(name)
             before = versions[min(versions)]
@@ -71,7 +75,7 @@ class Store:
             self.engine.execute(self.sql("activate", name, version, points, reasons))
 
     def version(self, name: str, asked: int | None) -> int:
-        """The one that was asked for, or else the active one."""
+        """The number of the version that was asked for, or else of the active one."""
         versions = self._existing_versions(name)
         if asked is not None and asked not in versions:
             known = ", ".join(map(str, sorted(versions)))
@@ -79,19 +83,20 @@ class Store:
         return max(versions, key=lambda version: bool(versions[version]["active"])) if asked is None else asked
 
     def model(self, name: str, version: int | None) -> file.SavedModel:
+        """Read a stored version's record. None means the active version."""
         version = self.version(name, version)
         text = self.engine.fetch(self.sql("card", name, version))[0][0].as_py()
         return file.loads(text, f"version {version} of the stored card {name!r}")
 
     def drop(self, name: str) -> int:
-        """Gives the number of versions that it had."""
+        """Delete a stored card, and give the number of versions that it had."""
         with self.engine.snapshot():
             versions = self._existing_versions(name)
             self.engine.execute(self.sql("drop", name))
         return len(versions)
 
     def files(self) -> list[str]:
-        """Those of the attached databases."""
+        """The paths of the attached databases."""
         return list(self.engine.fetch(self.sql("files"))["path"].to_pylist())
 
     def sql(self, statement: str, *arguments: Any) -> str:

@@ -56,7 +56,7 @@ class HeldRows:
         return [self._held[each] for each in columns]
 
     def counts(self, columns: Sequence[Coded]) -> list[Floats]:
-        """For each column, [rows, count or total, code]."""
+        """Count each column's codes in Python. Each array is [rows, weighted count or target total; code]."""
         for column, codes in zip(columns, self.codes(columns), strict=True):
             if column not in self._counts:
                 sums = [np.bincount(codes, each, len(column.bins.ids)) for each in (None, self.w, self.w * self.y)]

@@ -179,13 +179,13 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def names(given: Iterable[str] | None) -> list[str] | None:
-    """`--exclude a,b --exclude c`. A name with a comma goes in double quotes."""
+    """Split lists of names, as in `--exclude a,b --exclude c`. A name with a comma goes in double quotes."""
     rows = csv.reader((" ".join(text.splitlines()) for text in given or ()), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()] if given else None
 
 
 def mapping(pairs: list[str] | None) -> dict[str, str]:
-    """`--column age=years`."""
+    """Turn pairs such as `--column age=years` into a dict."""
     if malformed := [pair for pair in pairs or () if "=" not in pair]:
         raise ScorecardError(f"--column is {malformed[0]!r}. Write it as age=age_in_years.")
     return {name: other for name, _, other in (pair.rpartition("=") for pair in pairs or ())}

@@ -46,5 +46,5 @@ def show(
 
 
 def print_card(card: "Scorecard") -> None:
-    """In colour, on a terminal."""
+    """Print a card, in colour if the output is a terminal."""
     print(card.text(colour=sys.stdout.isatty() and not os.environ.get("NO_COLOR")))

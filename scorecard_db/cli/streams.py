@@ -34,7 +34,7 @@ def with_streams(command: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def showing_statements() -> Iterator[None]:
-    """Only our own log is shown. A driver's can hold a password."""
+    """Log each statement to standard error. A driver's own log is not shown, since it can hold a password."""
     log, handler = logging.getLogger("scorecard_db"), _ToStandardError()
     level = log.level
     log.addHandler(handler)

@@ -38,7 +38,9 @@ def check_period(by: str | None, period: str | None) -> None:
 
 
 def segments_of(source: Source, by: str | None, period: Period | None = None) -> Groups:
-    """In rising order or in time order, with the rows that have no value last.
+    """Divide the rows into groups by the column `by`.
+
+    In rising order or in time order, with the rows that have no value last.
 
     Dates go by month by default. Spellings that differ only in letter case are one group.
     """

@@ -208,12 +208,12 @@ class Sample:
 
     @property
     def mean(self) -> float:
-        """Of `standard_y`."""
+        """The mean of `standard_y`."""
         return self.target_mean if self.loss.has_classes else 0.0
 
     @property
     def variance(self) -> float:
-        """Of `standard_y`."""
+        """The variance of `standard_y`."""
         return self.loss.variance_at(self.mean)
 
     @property
@@ -267,7 +267,7 @@ class Sample:
 
     @classmethod
     def _of_shares(cls, source: Source, target: Target, w: str) -> Self | None:
-        """For a target of 0 and 1, or of fractions between them. None for any other."""
+        """The sample for a target of 0 and 1, or of fractions between them. None for any other target."""
         sample = cls._of_numbers(source, target, w)
         if sample.totals.lowest < 0 or sample.totals.highest > 1:
             return None

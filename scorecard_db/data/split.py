@@ -107,7 +107,7 @@ def _labelled_by_side(source: Source, relation: str, target: Target, sides: int)
 
 
 def dividing_columns(source: Source, roles: Roles, spec: Spec) -> list[str]:
-    """Those that the hold-out goes by. They are no candidates, unless the user names them."""
+    """The columns that the hold-out goes by. They are no candidates, unless the user names them."""
     named = [*(spec.include or () if roles.include is None else roles.include), *roles.exclude, *names_in(roles.target)]
     used = filter(None, (spec.holdout.column, spec.holdout.key) if spec.holdout else ())
     return sorted(
@@ -135,7 +135,7 @@ def _readable_columns(source: Source, names: Sequence[str]) -> list[TypedColumn]
 
 
 def _key(source: Source, name: str) -> str:
-    """In a file, a customer is the same with or without spaces around the id."""
+    """SQL for the hold-out's key. In a file, a customer is the same with or without spaces around the id."""
     is_tidied = source.in_file and source.find(name).kind == "text"
     return macro("source/cells.sql", "tidy", source.engine.dialect)(source.ref(name)) if is_tidied else source.ref(name)
 

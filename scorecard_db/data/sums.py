@@ -23,7 +23,7 @@ class Sums(NamedTuple):
     """[measure, key]"""
 
     def dense(self, size: int) -> Floats:
-        """[measure, key] for the keys 0 to size - 1."""
+        """The sums as an array of [measure, key], for the keys 0 to size - 1."""
         filled = np.zeros((len(self.sums), size))
         filled[:, self.keys] = self.sums
         return filled
@@ -57,7 +57,7 @@ def grand_sums(engine: Engine, relation: str, measures: Sequence[str]) -> Floats
 
 
 def count_distinct(engine: Engine, relation: str, values: Sequence[str]) -> Floats:
-    """[value, its different values or the rows that have one]"""
+    """For each value, the number of its distinct values and the number of rows that have one."""
     if not values:
         return np.zeros((0, 2))
     sql = render("train/distinct.sql", engine.dialect, relation=relation, values=values)

@@ -18,7 +18,7 @@ LARGEST_TARGET = 1e100
 
 @dataclass(frozen=True)
 class Totals:
-    """From `rows` on, the figures are over the rows that have a label and some weight."""
+    """A sample's counts and sums. From `rows` on, the figures are over the rows that have a label and some weight."""
 
     all_rows: float
     labelled_rows: float

@@ -39,7 +39,7 @@ FEWEST_ROWS_A_PERIOD = 20
 
 
 class Rates(NamedTuple):
-    """[sample, bin]. `low` and `high` bound the rate's 95% interval."""
+    """Each bin's rows, share and bad rate. [sample, bin]. `low` and `high` bound the rate's 95% interval."""
 
     rows: Floats
     share: Floats
@@ -143,7 +143,10 @@ class Exploration:
         return self._gains[1]
 
     def fine_bins(self, refit: Refit, name: str, estimated: bool) -> FineBins | None:
-        """None for a column that cannot be a variable. An `estimated` one is counted on part of the rows."""
+        """A variable's fine bins, with their counts.
+
+        None for a column that cannot be a variable. An `estimated` one is counted on part of the rows.
+        """
         card, draft = refit.record, None
         if name in (on_card := [each.name for each in card.variables]):
             coded = refit.columns[on_card.index(name)]

@@ -27,7 +27,10 @@ def open_editor(
     period: Period | None,
     out: PathLike | None,
 ) -> Editor[Card]:
-    """`as_card` makes the public object of a record, given the files that it came from."""
+    """Open an editor on a card's rows.
+
+    `as_card` makes the public object of a record, given the files that it came from.
+    """
     if card.segments:
         raise ScorecardError(
             "the editor takes one card, and this has segments. Save its spec with save_spec (show --spec), edit a "

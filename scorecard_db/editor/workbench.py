@@ -40,7 +40,10 @@ class Estimate(NamedTuple):
 
 
 class Workbench:
-    """It copies the rows inside their database, so that edits stay comparable while the user's table changes."""
+    """Holds the editor's rows, and refits the card on them.
+
+    It copies the rows inside their database, so that edits stay comparable while the user's table changes.
+    """
 
     def __init__(self, card: CardRecord, source: Source) -> None:
         announce("copying the rows", 0.05)

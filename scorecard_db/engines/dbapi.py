@@ -76,13 +76,16 @@ class DbApiEngine(RowEngine):
         return f"(\n{select}\n)"
 
     def exists(self, relation: str) -> bool:
-        """Asked before a write. Its failure can abort a transaction, so what was pending is committed now."""
+        """Whether it exists. A failed check can abort a transaction, so what was pending is committed first."""
         self._commit()
         return super().exists(relation)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """It commits what the connection had pending first, so that a rollback undoes only our own statements."""
+        """Run a block as one transaction.
+
+        It commits what the connection had pending first, so that a rollback undoes only our own statements.
+        """
         self._commit()
         try:
             yield
@@ -117,7 +120,10 @@ class DbApiEngine(RowEngine):
 
     @contextmanager
     def _guarded(self, sql: str) -> Iterator[None]:
-        """In PostgreSQL a failure aborts the user's open transaction, unless a savepoint confines it."""
+        """Confine a statement's failure to that statement.
+
+        In PostgreSQL a failure aborts the user's open transaction, unless a savepoint confines it.
+        """
         may_abort = self.dialect.name == "postgres" and not getattr(self.connection, "autocommit", False)
         confined = may_abort and self._succeeds("savepoint", action="set")
         try:
@@ -157,7 +163,7 @@ def _kind_of(values: list[Any]) -> Kind:
 
 
 def _roomy(field: pa.Field, described: Any) -> pa.Field:
-    """With a type that also holds the values of later batches."""
+    """Widen a field's type so that it also holds the values of later batches."""
     if pa.types.is_decimal(field.type):
         precision, scale = described[4:6]
         declared = precision and scale is not None and field.type.scale <= scale <= precision <= 38

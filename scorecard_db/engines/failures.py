@@ -25,7 +25,7 @@ def connection_lost(where: str, reason: object) -> ScorecardError:
 
 
 def stopped(where: str, reason: object, remedy: str) -> ScorecardError:
-    """For work that was sound, but that the engine had no room, time or right to finish."""
+    """The error for work that was sound, but that the engine had no room, time or right to finish."""
     return ScorecardError(f"{where} could not finish ({_first_line(reason)}). {_UNHARMED} {remedy}")
 
 

@@ -31,7 +31,10 @@ class _Mention(NamedTuple):
 
 @dataclass
 class Lineage:
-    """It errs towards too much: an alias in a FROM clause also counts as read."""
+    """The tables and files that a query reads.
+
+    It errs towards too much: an alias in a FROM clause also counts as read.
+    """
 
     names: set[tuple[str, ...]] = field(default_factory=set)
     texts: set[str] = field(default_factory=set)
@@ -84,7 +87,7 @@ def _may_be_the_same(one: Name, other: Name) -> bool:
 
 
 def _databases(engine: Engine) -> set[str]:
-    """In DuckDB, the first of two parts can name a database in place of a schema."""
+    """The names of DuckDB's databases, since the first of two parts can name a database in place of a schema."""
     if engine.dialect.name != "duckdb":
         return set()
     return {name.casefold() for name in engine.fetch(render("engine/databases.sql", engine.dialect))[0].to_pylist()}

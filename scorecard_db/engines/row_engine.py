@@ -40,7 +40,7 @@ class RowEngine(Engine):
 
     @abstractmethod
     def _arrow_types(self, cursor: Any) -> list[pa.DataType | None]:
-        """None for a column whose type only its values tell."""
+        """The Arrow type of each column of a result, or None where only its values can tell."""
 
     def execute(self, sql: str) -> None:
         with self._cursor(sql) as cursor:

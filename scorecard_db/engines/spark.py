@@ -162,7 +162,7 @@ class SparkEngine(Engine):
         return self._checksum(relation) if files is None else files
 
     def _input_files(self, relation: str) -> list[str] | None:
-        """None where the session does not let its user see them."""
+        """The files behind a relation, or None where the session does not let its user see them."""
         with self._running(), suppress(PySparkException):
             return sorted(self.session.table(relation).inputFiles())
         return None

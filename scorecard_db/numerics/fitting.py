@@ -125,7 +125,7 @@ class Fitter:
         return self.patterns.mean_loss(self.patterns.margins(effects)) + self._tilt_at(effects)
 
     def hessian(self, design: Design, x: Floats) -> Floats:
-        """Of the working set's loss and the penalty."""
+        """The Hessian of the working set's loss and the penalty."""
         return self.patterns.hessian(design, design.effects(x)) + hessian_of(design.penalty(x, hessian=True))
 
     def exact_hessian(self, design: Design, x: Floats) -> Floats:

@@ -128,7 +128,10 @@ def _write_sheet(book: Any, name: str, table: Table) -> None:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, look: Any) -> None:
-    """`write` would make a formula or a link of some text, and `write_string` takes <r>...</r> for XML."""
+    """Write a cell as plain text.
+
+    `write` would make a formula or a link of some text, and `write_string` takes <r>...</r> for XML.
+    """
     if text.startswith("<r>"):
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], look)
     else:

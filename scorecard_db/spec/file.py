@@ -40,7 +40,10 @@ def _parsed(path: PathLike) -> tuple[Any, str]:
 
 
 def _from_document(document: Any, what: str, folder: Path) -> Spec:
-    """`constraints` may be one object, or the path of a JSON file, which starts from the spec's folder."""
+    """Build a spec from a parsed file or a dict.
+
+    `constraints` may be one object, or the path of a JSON file, which starts from the spec's folder.
+    """
     if isinstance(document, dict) and "constraints" in document:
         constraints = document["constraints"]
         if isinstance(constraints, str | os.PathLike):

@@ -10,7 +10,10 @@ from scorecard_db.records import Record
 
 
 class Holdout(Record):
-    """`column` sets rows aside first, and `share` then takes its part of the rest."""
+    """Which rows are kept out of the fit.
+
+    `column` sets rows aside first, and `share` then takes its part of the rest.
+    """
 
     share: float | None = Field(None, gt=0, lt=1)
     folds: int | None = Field(None, ge=2, le=20)

@@ -24,7 +24,10 @@ def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _is_pinned_in_format_1(document: Any) -> bool:
-    """Format 1 wrote no number in its specs, so they are known by the choices that pinning wrote down."""
+    """Whether this is a pinned spec of format 1.
+
+    Format 1 wrote no number in its specs, so they are known by the choices that pinning wrote down.
+    """
     match document:
         case {"format": _}:
             return False

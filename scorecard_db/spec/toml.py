@@ -50,7 +50,7 @@ def _add_keys(parent: tomlkit.TOMLDocument | Table, keys: dict[str, Any], commen
 
 
 def save_spec(spec: Spec, as_toml: str, path: PathLike, inputs: Sequence[Path]) -> None:
-    """As JSON if the path ends in .json, which is what `read_spec` then expects."""
+    """Write a spec as TOML, or as JSON if the path ends in .json, which is what `read_spec` then expects."""
     as_json = spec.model_dump_json(by_alias=True, exclude_unset=True, indent=2) + "\n"
     write_text(path, as_json if as_path(path).suffix.lower() == ".json" else as_toml, inputs)
 

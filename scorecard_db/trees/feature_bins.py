@@ -76,7 +76,7 @@ def bit_of(bin_id: int) -> int:
 
 @lru_cache(maxsize=1 << 16)
 def edges_of(members: int) -> tuple[int, ...]:
-    """In turn the first id of a run of members, and the first id after it."""
+    """The edges of each run of member bins: its first id, and the first id after it."""
     changes = f"{members ^ (members << 1):b}"[::-1]
     return tuple(found.start() + OTHER for found in re.finditer("1", changes))
 

@@ -48,7 +48,7 @@ class LightgbmTree(_Block):
 
 
 class LightgbmParameters(BaseModel):
-    """Those of training. They change no prediction, and tell how the classes were weighted."""
+    """LightGBM's training parameters. They change no prediction, and tell how the classes were weighted."""
 
     boosting: str = "gbdt"
     learning_rate: float = Field(0.1, gt=0)
@@ -81,7 +81,7 @@ class LightgbmDocument(_Block):
 
 
 def parse_lightgbm(text: str, what: str) -> LightgbmDocument:
-    """`what` names the model in a refusal."""
+    """Parse LightGBM's text format. `what` names the model in a refusal."""
     body, ending, tail = text.replace("\r\n", "\n").partition("\nend of trees\n")
     if not ending or ("\nparameters:\n" in tail and "\nend of parameters" not in tail):
         raise ScorecardError(f"{what} is cut short. Save it again from LightGBM.")

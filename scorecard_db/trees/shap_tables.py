@@ -131,7 +131,7 @@ class Forest:
 
 @cache
 def all_states(conditions: int) -> Flags:
-    """As [condition, state]. Condition i is bit i of a state."""
+    """Every combination of the conditions, as [condition, state]. Condition i is bit i of a state."""
     states: Flags = np.arange(1 << conditions) >> np.arange(conditions)[:, None] & 1 == 1
     return states
 

@@ -86,7 +86,7 @@ def given_master_scale(model: Model, bounds: Mapping[str, float]) -> MasterScale
 
 
 def found_master_scale(model: Model, sample: Sample, number: int) -> MasterScale:
-    """So many grades, named A, B, ... from the safest, whose bad rates in the sample rise distinctly."""
+    """Find `number` grades, named A, B, ... from the safest, whose bad rates in the sample rise distinctly."""
     if not 2 <= number <= len(ascii_uppercase):
         raise ScorecardError(f"{number} grades were asked for. Ask for 2 to {len(ascii_uppercase)}, or give bounds.")
     curve, (_, counts) = ProbabilityCurve.after(scale_of(model), model.record.calibration), _counted(model, sample)

@@ -160,7 +160,10 @@ def _mean_scores(count: Floats, scores: Floats, squares: Floats, size: Floats, r
 
 
 def _split_by_variable(model: Model, groups: list[str], means: Floats, reference: int) -> pd.DataFrame:
-    """Within each group, the variables that explain most of its difference come first."""
+    """Split each group's difference from the reference group among the variables.
+
+    Within each group, the variables that explain most of its difference come first.
+    """
     # In a segmented model, one variable may be on several cards.
     summed = {name: means[:, list(positions)].sum(axis=1) for name, positions in model.variables.items()}
     points = pd.DataFrame(summed, index=range(len(groups))).T

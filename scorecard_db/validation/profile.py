@@ -164,7 +164,10 @@ def _spelled(candidate: Candidate, value: Any) -> str:
 
 
 def _count_bins(sample: Sample, drafts: Sequence[Draft], periods: Groups) -> list[BinCounts]:
-    """[period, bin] for each draft. `rows` counts every row, and `count` and `bad` those that have a label."""
+    """Count each draft's bins by period.
+
+    [period, bin] for each draft. `rows` counts every row, and `count` and `bad` those that have a label.
+    """
     source, dialect = sample.given, sample.given.engine.dialect
     key, if_labelled, weighted = (
         macro("validate/profile.sql", name, dialect) for name in ("key", "if_labelled", "weighted")

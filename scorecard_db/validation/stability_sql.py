@@ -25,7 +25,10 @@ def stability_sql(
     weight: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> str:
-    """With no connection to ask, `by` is grouped by its values unless `period` says that it holds dates."""
+    """Write the query that measures stability in the database.
+
+    With no connection to ask, `by` is grouped by its values unless `period` says that it holds dates.
+    """
     check_period(by, period)
     expected, checks = training_bins(model), model.record.spec.checks
     if not model.binned:

@@ -51,7 +51,7 @@ class Affixes(NamedTuple):
         return unit.removesuffix("s") if len(unit) > 2 and not is_currency(unit) else unit
 
     def pattern(self, number: str) -> str:
-        """For an amount with these affixes, given the pattern of its digits."""
+        """The regular expression for an amount with these affixes, given that for its digits."""
         before, after = (re.sub("[$()+.]", r"[\g<0>]", affix) for affix in self)
         return f"^{before}(?:{number}){after}$"
 

@@ -66,7 +66,7 @@ def total(tallies: Iterable[Tally]) -> Tally:
 
 
 def take_census(source: Relation, columns: Sequence[str]) -> list[Census]:
-    """`columns` are SQL over the alias t."""
+    """Count the kinds of cell in each column. `columns` are SQL over the alias t."""
     censuses = {column: Census() for column in columns}
     # Most text columns have few distinct cells, which Python sorts out sooner than the engine compiles the patterns.
     cells = defaultdict(list)

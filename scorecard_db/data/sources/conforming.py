@@ -64,7 +64,10 @@ def from_typed(column: Column, sql: str, expected: Bins, dialect: Dialect) -> st
 
 
 def refuse_fractions(source: Relation, name: str, number_sql: str, expected: Bins) -> None:
-    """For a card that read 13.5% as 13.5, and plain numbers. A spreadsheet stores that same cell as 0.135."""
+    """Refuse a column that seems to hold fractions where the card expects percentages.
+
+    The card read 13.5% as 13.5, but a spreadsheet stores that same cell as 0.135.
+    """
     context = {"relation": source.relation, "value": number_sql, "small": _middle_cut(expected) / _TIMES_TOO_SMALL}
     counts = source.engine.fetch(render("source/small_numbers.sql", source.engine.dialect, **context))
     not_zero, small = (column[0].as_py() for column in counts.columns)

@@ -42,7 +42,10 @@ class _Layout:
 
 
 def open_delimited(files: Source, folder: Path) -> Source:
-    """`files` has the engine, the paths and the options, and as yet no relation. Copies go in `folder`."""
+    """Open CSV or other delimited text files.
+
+    `files` has the engine, the paths and the options, and as yet no relation. Copies go in `folder`.
+    """
     # DuckDB reads only UTF-8 without a download, and rejects mixed line ends, a line of spaces, a footer and columns
     # that are lined up with spaces. Python's text layer evens those out, at the cost of a copy.
     read = files.read
@@ -136,7 +139,7 @@ def _bytes_of(path: Path) -> pa.NativeFile:
 
 
 def _is_binary(path: Path) -> bool:
-    """Only UTF-16 and UTF-32, which announce themselves, have these bytes in text."""
+    """Whether the file starts with bytes that text never has, outside UTF-16 and UTF-32 with a byte order mark."""
     with _bytes_of(path) as stream:
         start = stream.read(4096)
     has_mark = start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))

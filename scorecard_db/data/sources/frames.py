@@ -28,13 +28,13 @@ _PLAIN_TYPES = (
 
 
 def library_of(frame: object) -> str:
-    """By name, since an isinstance check would import the library."""
+    """ "pandas", "polars", "pyspark" or "". It goes by name, since an isinstance check would import the library."""
     modules = [kind.__module__.partition(".")[0] for kind in type(frame).__mro__]
     return next((name for name in ("pandas", "polars", "pyspark") if name in modules), "")
 
 
 def open_frame(frame: Any, source: Source) -> Source:
-    """`source` has the engine, the description and the usage, and as yet no relation."""
+    """Open a frame or a relation. `source` has the engine, the description and the usage, and as yet no relation."""
     library, engine = library_of(frame), source.engine
     if library == "pyspark":
         return replace(source, relation=engine.register(frame))
@@ -110,7 +110,7 @@ def _readable(cells: Cells, engine: Engine) -> Cells:
 
 
 def nearest_doubles(decimals: Cells) -> Cells:
-    """By way of text, since a direct cast can be off in the last bit, and so on the wrong side of a cut."""
+    """Convert decimals to doubles by way of text. A direct cast can be off in the last bit, and so cross a cut."""
     return decimals.cast(pa.string()).cast(pa.float64())
 
 

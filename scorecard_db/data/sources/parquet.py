@@ -17,7 +17,10 @@ _MOST_COLUMNS_TO_SCAN = 1_000
 
 
 def open_parquet(files: Source, given: Path, folder: Path) -> Source:
-    """`files` has the engine and the paths, and as yet no relation. `given` is the user's path or glob."""
+    """Open Parquet files.
+
+    `files` has the engine and the paths, and as yet no relation. `given` is the user's path or glob.
+    """
     import pyarrow.parquet
 
     # A folder such as year=2024 is a column, unless the user's own path goes through it.

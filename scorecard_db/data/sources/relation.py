@@ -39,7 +39,7 @@ class Relation:
 
     @cached_property
     def all_columns(self) -> list[Column]:
-        """With the hidden ones, which a query that copies the rows must pass on."""
+        """Every column, including the hidden ones, which a query that copies the rows must pass on."""
         return self.engine.columns(self.relation)
 
     @cached_property

@@ -11,7 +11,7 @@ from scorecard_db.sql import render
 
 
 def open_sheet(files: Source) -> Source:
-    """`files` has the engine, the path and the options, and as yet no relation."""
+    """Open a workbook's sheet. `files` has the engine, the path and the options, and as yet no relation."""
     import fastexcel
 
     if len(files.paths) > 1:

@@ -75,7 +75,7 @@ class Source(Relation):
         return source
 
     def used_as(self, usage: Usage) -> Self:
-        """For a source that was opened before its usage was known."""
+        """A copy with this usage, for a source that was opened before its usage was known."""
         source = replace(self, usage=usage)
         return source._with_text(self.grid) if self.grid else source
 
@@ -133,7 +133,7 @@ class Source(Relation):
         return replace(source._select(changed), originals=originals) if changed else source
 
     def _described(self, typed: TypedColumn, column: Column) -> TypedColumn:
-        """With the label and the order of categories that the source declares."""
+        """Add the label and the order of categories that the source declares for the column."""
         order, dialect = self.orders.get(column.name), self.engine.dialect
         may_be_enum = column.native.partition("(")[0] == "ENUM" or (
             dialect.name == "postgres" and column.native not in ("text", "varchar", "bpchar")
@@ -180,7 +180,10 @@ class Source(Relation):
     def _select(
         self, changed: Mapping[str, tuple[str, str]], condition_sql: str | None = None, relation: str | None = None
     ) -> Self:
-        """`changed` gives some columns a new name and new SQL, and may add columns."""
+        """A source that selects from this one.
+
+        `changed` gives some columns a new name and new SQL, and may add columns.
+        """
         columns = {column.name: (column.name, self._sql_of(column.name)) for column in self.all_columns} | {**changed}
         context = {"relation": relation or self.relation, "columns": columns.values(), "condition": condition_sql}
         return self.derive(render("source/select.sql", self.engine.dialect, **context))
@@ -196,7 +199,7 @@ class Source(Relation):
         return cell_sql("with_missing_codes", self.engine.dialect, self.ref(column.name), hidden, codes)
 
     def _spelled_codes(self, columns: Sequence[Column]) -> set[str]:
-        """Those with a code that a double would change, such as 47.10, +44 or one of 17 digits."""
+        """The columns that hold a code which a double would change, such as 47.10, +44 or one of 17 digits."""
         new = [column for column in columns if column.name not in self._is_spelled]
         texts = [column.name for column in new if column.kind == "text"]
         numbers = [column.name for column in new if column.kind in ("integer", "decimal")]

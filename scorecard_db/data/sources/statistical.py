@@ -28,7 +28,10 @@ _MOST_CODES = len(LETTER_CODES)
 
 
 def open_statistical(files: Source, folder: Path) -> Source:
-    """`files` has the engine, the paths and the options, and as yet no relation. The batches go in `folder`."""
+    """Open SAS, SPSS or Stata files.
+
+    `files` has the engine, the paths and the options, and as yet no relation. The batches go in `folder`.
+    """
     import pyarrow.parquet
 
     parts: list[Path] = []
@@ -68,7 +71,7 @@ def open_statistical(files: Source, folder: Path) -> Source:
 
 
 def _batches(path: Path, files: Source) -> Iterator[tuple["pd.DataFrame", Any]]:
-    """At least one, each with pyreadstat's description of the file."""
+    """Yield the file's rows in one or more batches, each with pyreadstat's description of the file."""
     pyreadstat, kind = import_extra("pyreadstat", "sas"), READERS[path.suffix.lower()]
     read = getattr(pyreadstat, f"read_{kind}")
     # pyreadstat has no special missing values for the two transport formats, and no encodings for that of SPSS.

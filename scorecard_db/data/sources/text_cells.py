@@ -36,7 +36,10 @@ _DATE_FORMATS = {
 
 
 class UnreadableDates(ScorecardError):
-    """It stops only the work that needs the column, since dates are not variables by default."""
+    """A column's dates cannot be read.
+
+    It stops only the work that needs the column, since dates are not variables by default.
+    """
 
 
 @dataclass(frozen=True)

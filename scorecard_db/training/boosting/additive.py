@@ -58,7 +58,10 @@ class Additive:
 
 
 def nearest_additive(model: TreeModel, rows: Source, row_count: int, max_bins: int) -> Additive:
-    """`model` scores in log-odds, and `rows` are typed rows with its SCORE."""
+    """Find the additive model that is closest to the trees.
+
+    `model` scores in log-odds, and `rows` are typed rows with its SCORE.
+    """
     fine = _main_effects(model)
     if not fine:
         raise ScorecardError("the trees have no splits, so there is no table of intervals. Train them further.")

@@ -233,6 +233,8 @@ def with_stored_names(spec: Spec, source: Source) -> Spec:
     if len(variables) < len(spec.variables):
         raise ScorecardError("the spec's [variables] has two tables for one column. Join them.")
     changed: dict[str, object] = {"variables": variables} if variables else {}
+    if spec.offset:
+        changed["offset"] = stored(spec.offset, "the spec's offset")
     if spec.constraints:
         renamed = (each.model_copy(update={"name": stored(each.name, "a constraint")}) for each in spec.constraints)
         changed["constraints"] = tuple(renamed)

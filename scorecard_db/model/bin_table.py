@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = "scorecard_db bins"
+IS_THE_OFFSET = "it is the offset, which has no bins"
 
 
 class BinsRecord(Record):
@@ -84,7 +85,9 @@ def of_card(card: CardRecord) -> BinsRecord:
         raise ScorecardError("a segmented card has bins for each segment. Save one of card.segments, and use that.")
     if card.encoding == "raw":
         raise ScorecardError('a card with encoding = "raw" has no bins. Make some with bin.')
-    return BinsRecord(target=card.target, variables=card.variables, dropped=card.dropped, spec=card.spec)
+    binned = tuple(each for each in card.variables if each.slope is None)
+    offset = {each.name: IS_THE_OFFSET for each in card.variables if each.slope is not None}
+    return BinsRecord(target=card.target, variables=binned, dropped=card.dropped | offset, spec=card.spec)
 
 
 def load_bins(path: PathLike) -> BinsRecord:

@@ -97,6 +97,12 @@ def _faults(card: CardRecord) -> Iterator[str]:
     names = tuple((segment.name,) for segment in card.segments)
     if names and [(each.binning.groups, each.binning.special) for each in card.variables] != [(names, ())]:
         yield "the segments do not match the variable that chooses among them"
+    # Both are written twice. The whole card scores by one copy, and PMML or a segment's own card by the other.
+    for segment, routed in zip(card.segments, card.variables[0].bins if names else (), strict=False):
+        if segment.card.base_points != card.base_points + routed.points:
+            yield f"the base points of the segment {segment.name!r} are not its points in {card.variables[0].name!r}"
+        if (segment.card.scale.offset, segment.card.scale.factor) != (card.scale.offset, card.scale.factor):
+            yield f"the segment {segment.name!r} is on another scale than the whole card"
     for variable in card.variables:
         binning, name = variable.binning, repr(variable.name)
         sizes = [card.base_points, variable.slope or 0, variable.baseline, *(bin.points for bin in variable.bins)]

@@ -225,8 +225,15 @@ class Spec(Record):
     def _check_segments(self) -> Self:
         if self.segments:
             check_segments(self.segments)
-            if any(self.of_segment(each).model.loss != self.model.loss for each in self.segments):
+            specs, codes = list(map(self.of_segment, self.segments)), dict[str, str]()
+            if any(each.model.loss != self.model.loss for each in specs):
                 raise ValueError("the loss is one for all the segments: state it at the top of the spec")
+            for wording, code in (pair for each in specs for pair in each.reasons.codes.items()):
+                if codes.setdefault(wording, code) != code:
+                    raise ValueError(
+                        f"the reason {wording!r} has the codes {codes[wording]!r} and {code!r} in different segments: "
+                        "give it one code, or give each segment's reason its own wording"
+                    )
         return self
 
     def of_segment(self, segment: Segment | None) -> "Spec":

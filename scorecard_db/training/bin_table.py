@@ -20,7 +20,7 @@ from scorecard_db.data.sample import Sample
 from scorecard_db.data.sources import Source
 from scorecard_db.data.split import DIVIDES, TRAINING, dividing_columns, pinned_split
 from scorecard_db.errors import ScorecardError
-from scorecard_db.model.bin_table import BinsRecord
+from scorecard_db.model.bin_table import IS_THE_OFFSET, BinsRecord
 from scorecard_db.model.card import Characteristic
 from scorecard_db.numerics.design import Effects
 from scorecard_db.roles import Roles
@@ -52,6 +52,8 @@ def bin_columns(sample: Sample, roles: Roles, spec: Spec, held_out: Mapping[str,
     if spec.segments:
         raise ScorecardError("segments are for fit. To bin one segment, give bin its rows alone.")
     spec, findings = with_stored_names(spec, sample.given), Findings()
+    if spec.offset:
+        roles, findings.dropped[spec.offset] = replace(roles, exclude=(*roles.exclude, spec.offset)), IS_THE_OFFSET
     as_woe = spec.model_copy(update={"model": spec.model.model_copy(update={"encoding": "woe"})})
     binner = Binner(sample, "final" if sample.has_labels else "unsupervised")
     as_woe = _with_bands(sample, roles, as_woe, findings)

@@ -90,7 +90,7 @@ def card_of_fit(solved: Solved, sample: Sample, codes: Codes, fitter: Fitter) ->
     solved.strategy.close_log(variables, left_off)
     card = card_record(
         sample,
-        pinned(spec, on_card, sample.labelled.target.weight),
+        pinned(spec, on_card, sample.labelled.target.weight, offset),
         [*variables, *given],
         scores,
         intercept=intercept,

@@ -25,11 +25,16 @@ class GivenBins(NamedTuple):
     cross: tuple[Axis, Axis] | None = None
 
 
-def pinned(spec: Spec, variables: Sequence[BinnedVariable | GivenBins], weight: str | None) -> Spec:
+def pinned(
+    spec: Spec,
+    variables: Sequence[BinnedVariable | GivenBins],
+    weight: str | None,
+    offset: BinnedVariable | None = None,
+) -> Spec:
     names = tuple(variable.name for variable in variables)
     own = {variable.name: _options(variable, spec) for variable in variables}
     read: dict[str, dict[str, Any]] = {}
-    for name, keys in (*_operands(variables, spec), *_axes(variables, spec)):
+    for name, keys in (*_operands(variables, spec), *_axes(variables, spec), *_offset(offset, spec)):
         read[name] = read.get(name, {}) | keys
     return spec.model_copy(
         update={
@@ -60,6 +65,14 @@ def _axes(variables: Sequence[BinnedVariable | GivenBins], spec: Spec) -> Iterat
             keys["order"] = [pinned_cell(each, axis.binning) for group in axis.binning.groups or () for each in group]
         if keys:
             yield axis.name, keys
+
+
+def _offset(offset: BinnedVariable | None, spec: Spec) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The offset is no variable of the fit, but keeps its own keys, such as its expression and its reason."""
+    if offset and (options := spec.variables.get(offset.name)):
+        yield from _operands([offset], spec)
+        derived = {"expression": expression.text} if (expression := _expression(offset)) else {}
+        yield offset.name, options.model_dump(exclude_unset=True) | derived
 
 
 def _bands(axis: Axis) -> Bands:

@@ -65,3 +65,19 @@ def test_every_route_reads_the_offset(card, rows, tmp_path):
 def test_a_column_that_is_not_log_odds_is_refused(rows, change, message):
     with pytest.raises(sdb.ScorecardError, match=message):
         sdb.fit(rows.assign(bureau=change(rows.bureau)), target="bad", spec={"offset": "bureau"})
+
+
+@pytest.mark.parametrize("offset", ["bureau", "earlier"])
+def test_the_pinned_spec_keeps_the_offsets_own_keys(rows, offset):
+    variables = {"half": {"expression": "echo / 2"}, offset: {"expression": "half - 1", "reason": "Bureau score"}}
+    card = sdb.fit(rows, target="bad", include=["x"], spec={"offset": offset, "variables": variables})
+    again = sdb.fit(rows, target="bad", spec=card.spec)
+    pd.testing.assert_frame_equal(again.score(rows, reasons=2), card.score(rows, reasons=2))
+
+
+def test_a_bin_table_leaves_the_offset_out(rows, card, tmp_path):
+    card.save(tmp_path / "card.json")
+    made = sdb.bin(rows, target="bad", exclude=["echo"], spec={"offset": "BUREAU"})
+    for bins in (made, sdb.BinTable.load(tmp_path / "card.json")):
+        assert bins.variables == ["x"]
+        assert "offset" in bins.dropped().set_index("variable")["reason"]["bureau"]

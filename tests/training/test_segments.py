@@ -139,3 +139,28 @@ def test_refusals(first, spec, message):
 def test_what_has_no_segments_refuses_them(call):
     with pytest.raises(sdb.ScorecardError, match="segments are for fit"):
         call(OTHERS, target="bad", spec={"segments": SEGMENTS})
+
+
+def test_one_wording_cannot_have_a_code_for_each_segment():
+    segments = [each | {"reasons": {"codes": {"age": f"R{at}"}}} for at, each in enumerate(SEGMENTS)]
+    with pytest.raises(sdb.ScorecardError, match="'age' has the codes 'R0' and 'R1'"):
+        sdb.fit(ROWS, target="bad", spec={"segments": segments})
+
+
+def test_codes_that_only_the_segments_declare_keep_their_spelling_in_a_file(tmp_path):
+    rows = OTHERS[["trades", "bad"]].assign(sector=np.where(OTHERS["income"] < 22_000, "47.10", "47.1"))
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    keys = {"include": ["sector"], "variables": {"sector": {"type": "categorical"}}}
+    segments = [{"name": "thin", "where": "trades < 3"} | keys, {"name": "thick"} | keys]
+    card = sdb.fit(path, target="bad", spec={"segments": segments})
+    assert {"47.1", "47.10"} <= set(card.table()["bin"])
+    assert sdb.fit(path, target="bad", spec=card.spec).score(path).equals(card.score(path))
+
+
+@pytest.mark.parametrize("edited", ["base points", "scale"])
+def test_a_file_whose_segment_disagrees_with_the_whole_card_is_refused(segmented, edited):
+    document = json.loads(file.dumps(segmented.record))
+    own = document["segments"][0]["card"]
+    own |= {"scale": own["scale"] | {"pdo": 40}} if edited == "scale" else {"base_points": own["base_points"] + 5}
+    with pytest.raises(sdb.ScorecardError, match=edited):
+        file.loads(json.dumps(document))

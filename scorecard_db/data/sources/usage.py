@@ -44,7 +44,10 @@ class Usage:
             is_candidate = name not in excluded and (include is None or name in included)
             return is_candidate or shuffles or name in mentioned or '"' in name
 
-        return cls(reads, variables={folded(name): options for name, options in spec.variables.items()})
+        # The source is read once for all the segments, so a column holds codes if any of them says so.
+        listed = [pair for each in (spec, *map(spec.of_segment, spec.segments)) for pair in each.variables.items()]
+        listed.sort(key=lambda pair: (_is_categorical(pair[1]), bool(pair[1].special)))
+        return cls(reads, variables={folded(name): options for name, options in listed})
 
     def named_values(self, name: str) -> list[object]:
         """The categories and special codes that the spec gives a column."""
@@ -60,11 +63,14 @@ class Usage:
 
     def holds_codes(self, name: str) -> bool:
         """Whether the spec declares a column categorical, so that 47.10 is not 47.1."""
-        options = self._options(name)
-        return bool(options.type == "categorical" or options.groups or options.order) and not self.groups_numbers(name)
+        return _is_categorical(self._options(name)) and not self.groups_numbers(name)
 
     def _options(self, name: str) -> VariableOptions:
         return self.variables.get(folded(name), _NO_OPTIONS)
+
+
+def _is_categorical(options: VariableOptions) -> bool:
+    return bool(options.type == "categorical" or options.groups or options.order)
 
 
 def _leaves(document: object) -> list[object]:

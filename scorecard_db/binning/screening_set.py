@@ -99,7 +99,8 @@ def _sampled(drafts: Sequence[Draft], hashed: Sequence[Draft], sample: Sample, s
             for each, cells in zip(some, found.columns, strict=False)
         ]
         # The order lines this statement's rows up with those of the others.
-        order = np.lexsort((*own, w, y, draw))
+        keys: list[NDArray[np.number]] = [*own, w, y, draw]
+        order = np.lexsort(keys)
         codes += [each[order] for each in own]
     weight, sizes = np.maximum(w[order], threshold), [len(each.bins.ids) for each in drafts]
     return Patterns(codes, sizes, {}, weight / weight.sum(), y[order], loss=sample.loss, complete=False)

@@ -146,7 +146,7 @@ class Covariance:
             covariance = np.asarray(np.linalg.inv(own), dtype=float)
             shared = slice(start, start + block.loadings.shape[1])
             root = np.linalg.cholesky(block.loadings.T @ covariance @ block.loadings)
-            loadings = np.linalg.solve(root, block.loadings.T).T
+            loadings = np.asarray(np.linalg.solve(root, block.loadings.T).T, dtype=float)
             precision[shared] = root.T @ precision[shared]
             precision[:, shared] = precision[:, shared] @ root
             self._alone[name], start = _Alone(own, covariance, loadings, covariance @ loadings, shared), shared.stop

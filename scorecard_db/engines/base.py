@@ -42,6 +42,8 @@ class Engine(ABC):
     dialect: Dialect
     computes_statistics = True
     """False for an engine that only scores and counts, and on which nothing is trained or evaluated."""
+    in_this_process = False
+    """Whether it runs inside Python, so that rows which are fetched leave no server."""
     is_users_database = True
     """False for one that was opened in memory, where the user has no tables."""
 
@@ -104,6 +106,10 @@ class Engine(ABC):
 
     def files_read(self, relation: str) -> list[Path]:
         """The files that the engine reports a relation to read."""
+        return []
+
+    def files_owned(self, table: str) -> list[Path]:
+        """The files that would go if this table were replaced. A view owns none of those that it reads."""
         return []
 
     def table(self, name: str) -> str:

@@ -41,6 +41,8 @@ _KINDS: dict[str, Kind] = {
 class DuckDBEngine(Engine):
     """Runs SQL in this process. It is also the engine that reads files and data frames."""
 
+    in_this_process = True
+
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.connection = connection

@@ -127,6 +127,11 @@ class SparkEngine(Engine):
     def files_read(self, relation: str) -> list[Path]:
         return [Path(unquote(urlsplit(address).path)) for address in self._input_files(relation) or ()]
 
+    def files_owned(self, table: str) -> list[Path]:
+        with self._running():
+            is_view = self.session.catalog.getTable(table).tableType in ("VIEW", "TEMPORARY")
+        return [] if is_view else self.files_read(table)
+
     def upload(self, table: pa.Table) -> str:
         with self._running():
             return self._view(self.session.createDataFrame(table).hint("broadcast"))

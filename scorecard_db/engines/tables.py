@@ -19,7 +19,7 @@ def check_table(engine: Engine, name: str, sources: Sequence[str], *, replace: b
     """
     table, parts = engine.dialect.table(name), engine.dialect.name_parts(name)
     exists = engine.exists(table)
-    files = set(engine.files_read(table) if exists else ())
+    files = set(engine.files_owned(table) if exists else ())
     lineages = [lineage_of(engine, source) for source in sources]
     for source, lineage in zip(sources, lineages, strict=True):
         if names_any(engine, parts, lineage.names) or files & set(engine.files_read(source)):

@@ -69,6 +69,14 @@ def _counts(draft: Draft, sample: Sample) -> Floats:
     return counts
 
 
+def _fetched_sql(draft: Draft, sample: Sample) -> str:
+    """Only bin codes leave a server. Within this process, it is quicker to fetch the values and bin them in Python."""
+    (coded,), engine = coded_columns([draft], sample)[:1], sample.source.engine
+    if not engine.in_this_process:
+        return code_sql(coded, engine.dialect)
+    return draft.candidate.column.sql if draft.bins.value_type == "text" else coded.value
+
+
 def _sampled(drafts: Sequence[Draft], hashed: Sequence[Draft], sample: Sample, size: int) -> Patterns | None:
     engine, is_complete = sample.source.engine, sample.rows <= size
     threshold = 0.0 if is_complete else sample.count / size
@@ -81,10 +89,7 @@ def _sampled(drafts: Sequence[Draft], hashed: Sequence[Draft], sample: Sample, s
     }
     codes: list[NDArray[np.uint16]] = []
     for some in batched(drafts, COLUMNS_A_STATEMENT):
-        values = [
-            each.candidate.column.sql if each.bins.value_type == "text" else coded_columns([each], sample)[0].value
-            for each in some
-        ]
+        values = [_fetched_sql(each, sample) for each in some]
         found = engine.fetch(
             render(
                 "train/screening_set.sql", engine.dialect, values=values, threshold=threshold, limit=2 * size, **context
@@ -96,6 +101,8 @@ def _sampled(drafts: Sequence[Draft], hashed: Sequence[Draft], sample: Sample, s
             return None
         own = [
             Matcher(each.bins).positions(cells.combine_chunks()).astype(np.uint16)
+            if engine.in_this_process
+            else floats(cells).astype(np.uint16)
             for each, cells in zip(some, found.columns, strict=False)
         ]
         # The order lines this statement's rows up with those of the others.

@@ -41,7 +41,9 @@ def bin_table(model: BinsRecord) -> pa.Table:
             own = [row | {"woe": None, "iv": None} for row in own]
         # The shape chose the cuts. It is not to bind the fit as well.
         options = model.spec.options_for(variable.name)
-        definition = options.model_dump(mode="json", include={"type", "cuts", "groups"}, exclude_none=True)
+        definition = options.model_dump(
+            mode="json", include={"type", "cuts", "groups", "order", "special"}, exclude_none=True
+        )
         if options.cuts is not None:
             definition["closed"] = options.closed
         rows += [own[0] | {"definition": json.dumps(definition, ensure_ascii=False)}, *own[1:]]

@@ -126,6 +126,15 @@ def test_our_flags_choose_woe_the_criterion_and_forced_variables(db):
     assert abs(home["weight"].corr(home["woe"])) == pytest.approx(1)
 
 
+def test_a_detected_code_keeps_its_own_bin_in_the_model(db):
+    db.pai(
+        "-name=binning -DinputTableName=loans -DlabelColumn=bad -DselectedColNames=bureau_score -DoutputTableName=coded"
+    )
+    db.pai(f"{TRAINING} -DinputBinTableName=coded -DfeatureColNames=bureau_score -DoutputTableName=model")
+    for table in ("coded", "model"):
+        assert db.sql(f"SELECT bin FROM {table} WHERE bin_id = -3")["bin"].tolist() == ["special -1"]
+
+
 def test_binning_flags(db):
     assert db.sql("SELECT bin FROM bins WHERE variable = 'age' AND bin_id = 1")["bin"].item().endswith("]")
     db.pai("-name=binning -DinputTableName=loans -DoutputTableName=plain -DnDivide=3 -DisLeftOpen=false")

@@ -11,9 +11,9 @@ NEWEST_PYTHON ?= python3.13
 OLDEST_TESTS = tests/spec tests/numerics/test_solvers.py tests/cli/test_commands.py tests/data/test_frame_columns.py \
 	tests/data/test_layouts.py tests/data/test_statistical_files.py tests/report/test_report.py \
 	tests/trees/test_booster_points.py
-NEWEST_TESTS = $(OLDEST_TESTS) tests/model tests/trees/test_booster_files.py tests/trees/test_lightgbm.py \
-	tests/training/test_taught_cards.py tests/training/test_published_results.py tests/scoring/test_score_rows.py \
-	tests/data/test_source_files.py tests/validation/test_evaluation.py tests/test_notebook.py
+NEWEST_TESTS = $(OLDEST_TESTS) tests/model/test_released_files.py tests/trees/test_booster_files.py tests/trees/test_lightgbm.py \
+	tests/training/test_published_results.py tests/scoring/test_score_rows.py tests/api/test_estimators.py \
+	tests/validation/test_evaluation.py tests/test_notebook.py
 
 .PHONY: demo test test-engines test-newest test-oldest lint clean
 

@@ -7,10 +7,10 @@ MAX_BINS = 250
 """Ordinary bins of one variable."""
 MAX_SPECIAL_CODES = 50
 MAX_CATEGORIES = 10_000
+"""Categories listed in one variable's groups."""
 MAX_CELLS = 8
 """Of a crossed characteristic, which a person has to be able to read."""
 MAX_PAIRS = 50
-"""Categories listed in one variable's groups."""
 MAX_COEFFICIENTS = 8_000
 """Fitted together. Their Hessian is a square matrix of this side."""
 MAX_CONSTRAINTS = 10_000

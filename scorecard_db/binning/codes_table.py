@@ -1,6 +1,6 @@
 """The training rows as bin codes in a scratch table, and the passes that a fit makes over it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +23,9 @@ PACK_CAPACITY = 256
 LARGE_PACK_CAPACITY = 1_400
 """Holds two variables' fine bins. Its lookups are slow to plan, so it pays only on a large table."""
 LARGE_TABLE_ROWS = 500_000
+
+Over = Callable[[str], str]
+"""Gives a relation over the table of codes, or over a slice of it. `str` gives the codes themselves."""
 
 
 class Coded(NamedTuple):
@@ -68,7 +71,7 @@ class CodesTable:
     def counts(self) -> list[Floats]:
         """Count each column's codes in SQL. Each array is [rows, weighted count or target total; code]."""
         measures = ["1", "w", self.product("w", "y")] if self.w == "w" else ["1", "y"]
-        by_column, everything = self._sums(self.name, measures, range(len(self.packing.sizes)))
+        by_column, everything = self._sums(str, measures, range(len(self.packing.sizes)))
         kept = [0, 1, 2] if self.w == "w" else [0, 0, 1]
         self.count = float(everything[kept[1]])
         return [sums[kept] for sums in by_column.values()]
@@ -94,12 +97,14 @@ class CodesTable:
         """The weight of the rows that score from `low` to `high` steps: in all, by code, and times each value."""
         within = macro("train/outcome.sql", "weight_between", self.dialect)
         measure = within(self.w, self._steps(points, steps_a_point), low, high)
-        return self._effects(self.name, [measure], list(points.columns))[0]
+        return self._effects(str, [measure], list(points.columns))[0]
 
     def gradient(self, effects: Effects, columns: Iterable[int]) -> Gradient:
         advance()
         columns = list(columns)
-        sums, everything = self._effects(self.fitted(effects, columns), ["residual", "loss"], columns)
+        sums, everything = self._effects(
+            lambda codes: self.fitted(effects, columns, codes=codes), ["residual", "loss"], columns
+        )
         means = {column: each / self.count for column, each in sums.columns.items()}
         return Gradient(float(everything[1]) / self.count, Effects(sums.intercept / self.count, means))
 
@@ -140,26 +145,30 @@ class CodesTable:
         score = self.linear_sql(points.columns, points.intercept)
         return macro("train/outcome.sql", "score_step", self.dialect)(score, steps_a_point)
 
-    def fitted(self, effects: Effects, columns: Sequence[int], added: Sequence[str] = ()) -> str:
+    def fitted(self, effects: Effects, columns: Sequence[int], added: Sequence[str] = (), codes: str = "") -> str:
         """A relation with these columns' codes and each row's residual. `added` is SQL for more terms of the margin."""
-        context = {"codes": self.name, "columns": self.stored(columns), "w": self.w, "loss": self.loss}
+        context = {"codes": codes or self.name, "columns": self.stored(columns), "w": self.w, "loss": self.loss}
         margin = sum_sql([self.linear_sql(effects.columns, effects.intercept), *added])
         return render("train/fitted.sql", self.dialect, margin=margin, **context)
 
-    def _effects(self, relation: str, measures: Sequence[str], columns: Sequence[int]) -> tuple[Effects, Floats]:
+    def _effects(self, relation: Over, measures: Sequence[str], columns: Sequence[int]) -> tuple[Effects, Floats]:
         by_column, everything = self._sums(relation, measures, columns)
         valued = [column for column in self.valued if column in columns]
         products = [self.product(self.sql("bracketed", measures[0]), f"v{column}") for column in valued]
-        slopes = dict(zip(valued, grand_sums(self.engine, relation, products), strict=True)) if valued else {}
+        slopes = (
+            dict(zip(valued, grand_sums(self.engine, relation(self.name), products), strict=True)) if valued else {}
+        )
         entries = {column: np.append(sums[0], slopes.get(column, 0.0)) for column, sums in by_column.items()}
         return Effects(float(everything[0]), entries), everything
 
-    def _sums(self, relation: str, measures: Sequence[str], columns: Sequence[int]) -> tuple[dict[int, Floats], Floats]:
+    def _sums(
+        self, relation: Over, measures: Sequence[str], columns: Sequence[int]
+    ) -> tuple[dict[int, Floats], Floats]:
         """Each column's [measure, code], and each measure's sum over all rows."""
         packs = self.packing.packs_of(columns)
         if not packs:
-            return {}, grand_sums(self.engine, relation, measures)
-        slices = [relation.replace(self.name, rows) for rows in self.engine.slices(self.name)]
+            return {}, grand_sums(self.engine, relation(self.name), measures)
+        slices = list(map(relation, self.engine.slices(self.name)))
         found = sums_by(self.engine, slices, [f"p{pack}" for pack in packs], measures)
         by_pack = {pack: sums.dense(self.packing.pack_sizes[pack]) for pack, sums in zip(packs, found, strict=True)}
         by_column = {

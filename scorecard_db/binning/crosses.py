@@ -71,7 +71,7 @@ def without_crosses(source: Source, roles: Roles, spec: Spec, crosses: Collectio
     def others(names: Sequence[str]) -> tuple[str, ...]:
         return tuple(name for name in names if stored_name(name, spec, source) not in crosses)
 
-    changes = {
+    changes: dict[str, object] = {
         "variables": {name: options for name, options in spec.variables.items() if name not in crosses},
         "constraints": tuple(each for each in spec.constraints if each.name not in crosses),
     }

@@ -76,7 +76,7 @@ class Crossable:
             levels[:ordinary] = _runs(variable, on_card) if variable.bins.has_order else _groups(variable)
         first = int(levels.max()) + 1
         apart = [at for at in range(ordinary, len(share)) if share[at] > 0 and variable.pool[at] == at]
-        for place, at in enumerate(sorted(apart, key=lambda at: -round(share[at], 10))):
+        for place, at in enumerate(sorted(apart, key=lambda at: -round(float(share[at]), 10))):
             levels[at] = first + min(place, MOST_APART - 1)
         return cls(variable, np.where(share > 0, levels[variable.pool], levels), Levels(first, variable.bins.has_order))
 

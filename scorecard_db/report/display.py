@@ -104,7 +104,7 @@ def notice_lines(model: CardRecord | TreesRecord | BinsRecord) -> list[str]:
     return [*_own_notices(model), *(f"[{each.name}] {line}" for each in segments for line in _own_notices(each.card))]
 
 
-def _own_notices(model: CardRecord | BinsRecord) -> list[str]:
+def _own_notices(model: CardRecord | TreesRecord | BinsRecord) -> list[str]:
     return [
         f"{notice.variable}: {notice.message}"
         if notice.variable and repr(notice.variable) not in notice.message

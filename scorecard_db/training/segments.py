@@ -95,9 +95,8 @@ def _routing(sample: Sample, spec: Spec) -> tuple[Expression, str]:
     ]
     (column,) = derived_columns(sample, spec, {ROUTER: f"CASE {' '.join(branches)} ELSE {quoted(last)} END"})
     assert column.expression is not None
-    if protected := [
-        each.name for each in column.expression.operands if folded(each.name) in map(folded, spec.protected)
-    ]:
+    read = [each.name for each in column.expression.operands]
+    if protected := [name for name in read if folded(name) in map(folded, spec.protected)]:
         raise ScorecardError(f"the segments depend on {protected[0]!r}, which is protected. Segment by other columns.")
     return column.expression, column.sql
 

@@ -3,8 +3,11 @@
 PYTHON ?= python3
 # Without cached bytecode, each process that a test starts would compile pandas and SciPy anew.
 unexport PYTHONDONTWRITEBYTECODE
+# The tests already run a process a core, and idle OpenMP threads would spin against the others.
+export OMP_NUM_THREADS = 1
 PYTEST_FLAGS ?= -q -n auto --maxprocesses 4 --dist loadfile
 ENGINE_TESTS = tests/engines tests/report/test_report_in_browser.py tests/editor/browser tests/editor/test_server.py
+MANUAL_TESTS = tests/test_docs.py tests/test_notebook.py tests/test_packaging.py tests/cli/test_credit_files.py
 
 # Two more runs try other versions, on the tests that lean most on each library.
 NEWEST_PYTHON ?= python3.13
@@ -15,13 +18,17 @@ NEWEST_TESTS = $(OLDEST_TESTS) tests/model/test_released_files.py tests/trees/te
 	tests/training/test_published_results.py tests/scoring/test_score_rows.py tests/api/test_estimators.py \
 	tests/validation/test_evaluation.py tests/test_notebook.py
 
-.PHONY: demo test test-engines test-newest test-oldest lint clean
+.PHONY: demo test test-manual test-engines test-newest test-oldest lint clean
 
 demo: .venv-demo/installed
 	.venv-demo/bin/scorecard-db demo
 
 test: .venv-test/installed
-	.venv-test/bin/pytest $(PYTEST_FLAGS) $(addprefix --ignore=,$(ENGINE_TESTS))
+	.venv-test/bin/pytest $(PYTEST_FLAGS) $(addprefix --ignore=,$(ENGINE_TESTS) $(MANUAL_TESTS))
+
+# The product as a user meets it: installed, in a notebook, by the manual's examples, and on the public files.
+test-manual: .venv-test/installed
+	.venv-test/bin/pytest $(PYTEST_FLAGS) $(MANUAL_TESTS)
 
 test-engines: .venv-engines/installed
 	.venv-engines/bin/pytest -q $(ENGINE_TESTS)

@@ -5,7 +5,7 @@ The folds are `default_rng(0).permutation(n) % 5`: all five, or from 20,000 rows
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ class Model(NamedTuple):
     """Its variables and bins, and for a card what a committee would query."""
 
 
-def run(quick: bool = False) -> None:
+def run(quick: bool = False, contenders: Iterable[str] | None = None) -> None:
     folder = credit.folder()
     if folder is None:
         print("\nSet SCORECARD_DB_TEST_DATA to a folder of the public credit files.")
@@ -37,8 +37,10 @@ def run(quick: bool = False) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         found = {
-            contender: pd.DataFrame({name: _cross_validate(fit, frame) for name, frame in frames.items()})
-            for contender, fit in CONTENDERS.items()
+            contender: pd.DataFrame(
+                {name: _cross_validate(CONTENDERS[contender], frame) for name, frame in frames.items()}
+            )
+            for contender in contenders or CONTENDERS
         }
     print_table(
         "Gini by file, and means over the files",
@@ -114,6 +116,11 @@ CONTENDERS: dict[str, Callable[[pd.DataFrame], Model]] = {
     f"optbinning, {SMALL_CARD} variables": partial(
         optbinning, selection_criteria={"iv": {"strategy": "highest", "top": SMALL_CARD}}
     ),
+}
+_FREE = "scorecard_db, free signs"
+PARTS = {
+    "cards": partial(run, contenders=["scorecard_db", _FREE, f"{_FREE}, 5 pairs", "optbinning"]),
+    "ceilings": partial(run, contenders=["scorecard_db", "EBM", "EBM, 5 pairs", "XGBoost"]),
 }
 
 

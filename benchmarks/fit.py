@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,10 @@ def run(quick: bool = False) -> None:
         part(quick)
 
 
-def python(quick: bool) -> None:
+def python(quick: bool, sizes: Sequence[int] = (1_000, 10_000, 100_000), turns: int = 3) -> None:
     from benchmarks.peers import OPTBINNING, OURS
 
-    for rows in (1_000, 10_000) if quick else (1_000, 10_000, 100_000, 1_000_000):
+    for rows in (1_000, 10_000) if quick else sizes:
         path = data.loans(rows)
         contenders = [
             partial(measure, "scorecard_db, woe", fit_ours, path, WOE, imports=OURS),
@@ -34,8 +34,12 @@ def python(quick: bool) -> None:
         if rows < 100_000:
             contenders.append(partial(measure, "optbinning, n_jobs=1", fit_optbinning, path, 1, imports=OPTBINNING))
         # In turns, since a shared machine's speed drifts.
-        rounds = [[contender() for contender in contenders] for _ in range(1 if quick else 3)]
+        rounds = [[contender() for contender in contenders] for _ in range(1 if quick else turns)]
         print_comparison(f"{rows:,} rows x 30 variables, from Parquet", list(map(median_of, zip(*rounds, strict=True))))
+
+
+def million(quick: bool) -> None:
+    python(quick, [1_000_000], turns=1)
 
 
 def interfaces(quick: bool) -> None:
@@ -82,7 +86,9 @@ def wide(quick: bool) -> None:
     print_comparison(f"{rows:,} rows x {sum(shape)} candidates", contenders)
 
 
-PARTS: dict[str, Callable[[bool], None]] = {part.__name__: part for part in (python, interfaces, categorical, wide)}
+PARTS: dict[str, Callable[[bool], None]] = {
+    part.__name__: part for part in (python, million, interfaces, categorical, wide)
+}
 FASTBINNING = ["fastbinning", "pandas", "sklearn.linear_model"]
 
 

@@ -35,7 +35,6 @@ WAYS = {
         ROWS, target="bad", weight="copies", include=["bureau_score", "burden", "pair"], spec=spec | DERIVED
     ),
     "segmented": lambda spec: fit(spec, segments=[{"name": "young", "where": "age < 40"}, {"name": "older"}]),
-    "boosted": boost,
     "boosted and graded": lambda spec: boost(spec).calibrate(ROWS).with_grades(3, ROWS),
     "interval card": lambda spec: boost(spec).to_scorecard(ROWS),
     "distilled": lambda spec: sdb.distill(

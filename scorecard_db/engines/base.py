@@ -108,9 +108,9 @@ class Engine(ABC):
         """The files that the engine reports a relation to read."""
         return []
 
-    def files_owned(self, table: str) -> list[Path]:
-        """The files that would go if this table were replaced. A view owns none of those that it reads."""
-        return []
+    def is_known_view(self, table: str) -> bool:
+        """Whether an existing name is a view, on an engine that would not itself refuse to drop one as a table."""
+        return False
 
     def table(self, name: str) -> str:
         """A user's table or view name, perhaps qualified or quoted, as SQL for FROM."""

@@ -127,10 +127,9 @@ class SparkEngine(Engine):
     def files_read(self, relation: str) -> list[Path]:
         return [Path(unquote(urlsplit(address).path)) for address in self._input_files(relation) or ()]
 
-    def files_owned(self, table: str) -> list[Path]:
+    def is_known_view(self, table: str) -> bool:
         with self._running():
-            is_view = self.session.catalog.getTable(table).tableType in ("VIEW", "TEMPORARY")
-        return [] if is_view else self.files_read(table)
+            return self.session.catalog.getTable(table).tableType in ("VIEW", "TEMPORARY")
 
     def upload(self, table: pa.Table) -> str:
         with self._running():

@@ -19,7 +19,8 @@ def check_table(engine: Engine, name: str, sources: Sequence[str], *, replace: b
     """
     table, parts = engine.dialect.table(name), engine.dialect.name_parts(name)
     exists = engine.exists(table)
-    files = set(engine.files_owned(table) if exists else ())
+    # A view owns none of the files that it reads.
+    files = set(engine.files_read(table) if exists and not engine.is_known_view(table) else ())
     lineages = [lineage_of(engine, source) for source in sources]
     for source, lineage in zip(sources, lineages, strict=True):
         if names_any(engine, parts, lineage.names) or files & set(engine.files_read(source)):
@@ -58,6 +59,8 @@ def write_table(engine: Engine, name: str, select: str) -> int:
         with engine.transaction():
             _create(engine, table, select)
             return _count(engine, table)
+    if engine.is_known_view(table):
+        raise ScorecardError(f"{name!r} is a view, and the result is a table. Drop the view, or use another name.")
     parts = dialect.name_parts(name)
     staging = ".".join(map(dialect.identifier, [*parts[:-1], f"scorecard_db_new_{uuid.uuid4().hex[:12]}"]))
     rows_before = _count(engine, table)

@@ -36,7 +36,7 @@ def segment_of(rows):
     return np.select([rows["trades"] < 3, rows["channel"] == "broker"], ["thin file", "O'Neill's"], "thick file")
 
 
-ROWS, OTHERS = applicants(6_000, 0), applicants(1_500, 1)
+ROWS, OTHERS = applicants(8_000, 0), applicants(1_500, 1)
 
 
 @pytest.fixture(scope="module")
